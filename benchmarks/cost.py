@@ -23,7 +23,7 @@ from benchmarks.rig.markdown import table
 from benchmarks.rig.workload import long_note, write_cases
 from runner.codes import load_vocabulary
 from runner.scoring.counts import count, f1, pooled
-from tests.loopback import Loopback, Seen
+from tests.rigs.loopback import Loopback, Seen
 
 _CASE_ID = re.compile(r"sim-\d+")
 _TARGET = 1 / 8

@@ -23,7 +23,7 @@ from benchmarks.rig.workload import long_cases, write_cases
 from runner.engine.progress import Cell, Progress, RowProgress
 from runner.tasks import TASKS
 from runner.terminal.live_view import frame
-from tests.loopback import Loopback
+from tests.rigs.loopback import Loopback
 
 _REDRAWS = 200
 _ANSWERS = (100, 100_000)

@@ -23,10 +23,11 @@ from runner.codes import Vocabulary, load_vocabulary
 from runner.digest import digest
 from runner.matching import Matcher
 from runner.provider.call import Reply, Request, Usage
+from runner.scoring.answers import AnswerOutcome, ScoredAnswer, ScoredItem
 from runner.scoring.counts import count
-from runner.scoring.scorer import WRITTEN, ScoredItem, Scorer
+from runner.scoring.scorer import WRITTEN, Scorer
 from runner.store import Store, replies, runs
-from runner.store.records import ZERO_SHOT, AnswerOutcome, Row, Run, ScoredAnswer
+from runner.store.records import ZERO_SHOT, Row, Run
 from runner.tasks import TASKS, Task
 
 _MODELS = (

@@ -20,10 +20,10 @@ from runner.engine.plan import make_plan
 from runner.engine.quote import make_quote
 from runner.engine.settings import Settings
 from runner.errors import InputError
-from runner.findings.outside import score_answers
-from runner.findings.summary import Summary, summarise
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.provider.catalog import read_environment
+from runner.results.imported_answers import score_answers
+from runner.results.summary import Summary, summarise
 from runner.store import Store
 from runner.store.runs import find_run
 from runner.tasks import as_task

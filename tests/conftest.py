@@ -38,8 +38,8 @@ def matching_data():
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     """An empty current folder, with OpenAI, Anthropic and Gemini pointed at a stand-in provider."""
-    from tests.loopback import Loopback
-    from tests.workbench import Workbench
+    from tests.rigs.loopback import Loopback
+    from tests.rigs.workbench import Workbench
 
     monkeypatch.chdir(tmp_path)
     with Loopback() as server:

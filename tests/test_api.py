@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import runner
-from tests.workbench import MODEL, invented_cases
+from tests.rigs.workbench import MODEL, invented_cases
 
 
 def test_every_public_name_is_there():

@@ -40,7 +40,7 @@ class Provider:
 
 @contextmanager
 def provider() -> Iterator[Provider]:
-    command = [sys.executable, "-m", "tests.loopback", "--port", "0"]
+    command = [sys.executable, "-m", "tests.rigs.loopback", "--port", "0"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (server.stdout and (url := server.stdout.readline().strip())):

@@ -19,6 +19,9 @@ from runner.errors import InputError
 from runner.tasks import Task
 
 SAMPLE = Path(__file__).parent / "sample"
+SAMPLE_CHECKSUM = "53390f961ab7f8340675e0301b9aa6e9cafcb6fc79bb0c43e277bf29f8e86800"
+"""Runs are known by their data's checksum, so the sample keeps this one when its gold is corrected."""
+
 _SUFFIXES = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".csv", ".csv.gz", ".tsv")
 
 
@@ -163,6 +166,8 @@ def _load_folder(folder: Path) -> Dataset:
     name = manifest.name or folder.resolve().name
     dataset = _load_file(test_file, name, manifest, folder=folder.resolve(), train_file=train_file)
     dataset.path = folder.resolve()
+    if dataset.path == SAMPLE.resolve():
+        dataset.checksum = SAMPLE_CHECKSUM
     return dataset
 
 

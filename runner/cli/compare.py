@@ -29,7 +29,7 @@ def compare(
 
     python -m runner compare 3f9a 81c2 --against baseline/frequent
     """
-    from runner.findings import comparison
+    from runner.results import comparison
     from runner.store import Store
     from runner.store.runs import find_run
     from runner.terminal.comparison import print_comparison

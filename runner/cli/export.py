@@ -69,7 +69,7 @@ def export(
 
 def _export_run(cache: Path, run: str | None, table: str, format_name: str | None, out: Path | None) -> None:
     from runner.export import format_for, render
-    from runner.findings.summary import summarise
+    from runner.results.summary import summarise
     from runner.store import Store
     from runner.store.runs import find_run
 
@@ -100,7 +100,7 @@ def _export_training(data: str, tasks: str | None, prompts: Path | None, out: Pa
 
 
 def _write(out: Path | None, chunks: Iterable[str], restricted: bool, sources: Iterable[Path]) -> None:
-    from runner.findings.saving import save
+    from runner.results.saving import save
     from runner.text import printable
 
     if out is None:

@@ -17,7 +17,7 @@ def merge(
     """Join stores, such as those of a sharded run, and show the whole run's results."""
     from contextlib import ExitStack
 
-    from runner.findings.summary import summarise
+    from runner.results.summary import summarise
     from runner.store import Store
     from runner.store.merge import merge_into
     from runner.store.runs import find_run

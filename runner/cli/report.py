@@ -31,8 +31,8 @@ def report(
     Without --cases it holds no record text, model text or case id, so it can be shared.
     """
     from runner.errors import InputError
-    from runner.findings.summary import summarise
     from runner.report import write_report
+    from runner.results.summary import summarise
     from runner.store import Store
     from runner.store.runs import find_run
     from runner.terminal.console import make_console

@@ -12,7 +12,7 @@ def runs(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """List runs, latest first, with their state, cost and the command that resumes them."""
-    from runner.findings.listing import list_runs
+    from runner.results.listing import list_runs
     from runner.store.database import FILE_NAME, Store
     from runner.terminal.console import make_console
     from runner.terminal.listing import print_runs

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from runner.findings.outside import Scored
+    from runner.results.imported_answers import Scored
 
 _IDS_SHOWN = 10
 
@@ -52,9 +52,9 @@ def score(
     """
     from runner.build.named import open_data
     from runner.errors import InputError
-    from runner.findings.outside import Scored, score_answers
-    from runner.findings.rescore import rescore
     from runner.matching import DEFAULT_EMBEDDING_MODEL
+    from runner.results.imported_answers import Scored, score_answers
+    from runner.results.rescore import rescore
     from runner.store import Store
     from runner.store.runs import find_run
     from runner.tasks import as_task

@@ -39,12 +39,12 @@ def show(
     from dataclasses import asdict
 
     from runner.errors import InputError
-    from runner.findings.choice import choose_labels, choose_tasks
-    from runner.findings.listing import list_cases
-    from runner.findings.losses import losses
-    from runner.findings.subgroups import chosen_subgroups
-    from runner.findings.summary import summarise
-    from runner.findings.walkthrough import walk_through
+    from runner.results.choice import choose_labels, choose_tasks
+    from runner.results.error_analysis import losses
+    from runner.results.listing import list_cases
+    from runner.results.subgroups import chosen_subgroups
+    from runner.results.summary import summarise
+    from runner.results.walkthrough import walk_through
     from runner.store import Store
     from runner.store.runs import find_run
     from runner.terminal.breakdown import print_losses, print_subgroups
@@ -61,8 +61,10 @@ def show(
     console = make_console()
     with Store(cache, create=False) as store:
         summary = summarise(store, find_run(store, run))
-        sheets = [summary.sheets[each] for each in choose_tasks(summary.sheets, task)]
-        labels = choose_labels((label for sheet in sheets for label in sheet.scope.labels), model)
+        all_counts = [summary.counts[each] for each in choose_tasks(summary.counts, task)]
+        labels = choose_labels(
+            (label for task_counts in all_counts for label in task_counts.scope.labels), model
+        )
 
         def output(name: str, found: Any, encode: Any, printer: Any) -> None:
             if as_json:
@@ -75,22 +77,22 @@ def show(
         elif leaderboard:
             print_leaderboard(console, summary)
         elif case is not None:
-            answers = walk_through([sheet.scope for sheet in sheets], case, labels)
+            answers = walk_through([task_counts.scope for task_counts in all_counts], case, labels)
             output("answers", answers, asdict, print_walkthroughs)
         elif subgroups:
             output(
                 "subgroups",
-                chosen_subgroups(sheets, labels, group),
+                chosen_subgroups(all_counts, labels, group),
                 lambda each: each.as_json(),
                 print_subgroups,
             )
         elif errors:
-            lost = [each for sheet in sheets for each in losses(summary, sheet.task, labels)]
+            lost = [each for task_counts in all_counts for each in losses(summary, task_counts.task, labels)]
             output("errors", lost, asdict, print_losses)
         else:
             output(
                 "cases",
-                [each for sheet in sheets for each in list_cases(sheet, labels)],
+                [each for task_counts in all_counts for each in list_cases(task_counts, labels)],
                 dict,
                 print_case_list,
             )

@@ -6,8 +6,8 @@ The pool stops at level 4, the finest that is scored. A drug's names stand under
 from dataclasses import dataclass
 from functools import cache
 
-from runner.codes.bundled import rows
 from runner.codes.pool import Pool
+from runner.codes.tables import DATA, read_table
 
 TREE = "ATC"
 
@@ -25,12 +25,12 @@ class CommonDrug:
 def common_drugs() -> tuple[CommonDrug, ...]:
     return tuple(
         CommonDrug(generic, tuple(classes.split()), tuple(filter(None, names.split("|"))))
-        for generic, classes, names in rows("atc-drugs.tsv", columns=3)
+        for generic, classes, names in read_table(DATA / "atc-drugs.tsv", columns=3)
     )
 
 
 def class_titles() -> dict[str, str]:
-    return {row[0]: row[1] for row in rows("atc-classes.tsv", columns=2)}
+    return {row[0]: row[1] for row in read_table(DATA / "atc-classes.tsv", columns=2)}
 
 
 def built_in_pool() -> Pool:

@@ -7,8 +7,8 @@ is of the same kind as one on a MIMIC dataset, which brings a fuller pool.
 from dataclasses import dataclass
 from functools import cache
 
-from runner.codes.bundled import rows
 from runner.codes.pool import Pool
+from runner.codes.tables import DATA, read_table
 
 TREE = "built-in common tests"
 _IN_A_TITLE = {"Other Body Fluid": "body fluid", "Pleural": "pleural fluid"}
@@ -41,7 +41,7 @@ def common_tests() -> tuple[CommonTest, ...]:
     """Of two tests of one analyte and specimen, the one routinely reported comes first."""
     return tuple(
         CommonTest(code, category, specimen, analyte, detail, tuple(filter(None, names.split("|"))))
-        for code, category, specimen, analyte, detail, names in rows("loinc.tsv", columns=6)
+        for code, category, specimen, analyte, detail, names in read_table(DATA / "loinc.tsv", columns=6)
     )
 
 

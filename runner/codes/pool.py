@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.digest import canonical
 from runner.errors import InputError
+from runner.files import derived
 from runner.folders import home
 from runner.tasks import Task
 
@@ -71,15 +71,4 @@ def read_pool(path: Path) -> Pool:
 def compiled(name: str, compile_pool: Callable[[], Pool]) -> Pool:
     """A pool that is slow to make, kept in the user's cache folder. `name` must change when it would."""
     path = home() / "pools" / f"{name}.json"
-    try:
-        return Pool.from_bytes(path.read_bytes())
-    except (OSError, ValueError, KeyError, TypeError):
-        data = compile_pool().to_bytes()
-    partial = path.with_suffix(f".{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data)
-        partial.replace(path)
-    except OSError:
-        pass  # A read-only home costs time on each run, and nothing else.
-    return Pool.from_bytes(data)
+    return derived(path, lambda: compile_pool().to_bytes(), Pool.from_bytes)

@@ -17,9 +17,10 @@ from runner.engine.selection import Unit
 from runner.engine.stopping import StoppingRule
 from runner.engine.turnstile import Turnstile
 from runner.errors import ClibenchError
+from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import pooled
 from runner.store import Store, runs
-from runner.store.records import Row, ScoredAnswer
+from runner.store.records import Row
 from runner.strategy.baselines import Baselines
 from runner.tasks import Task
 

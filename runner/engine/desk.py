@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from runner.cases import Case
 from runner.digest import digest
 from runner.engine.selection import Unit
 from runner.matching import Matcher
+from runner.scoring.answers import ScoredAnswer
 from runner.scoring.scorer import Scorer
 from runner.store import Store, replies
-from runner.store.records import ScoredAnswer
 from runner.strategy import Answer
 from runner.strategy.tools import run_tool
 from runner.tasks import Task
@@ -31,16 +32,12 @@ class Desk:
         self, label: str, unit: Unit, case: Case, answer: Answer, turns: list[str]
     ) -> ScoredAnswer:
         scorer, gold = self._scorers[unit.task], case.gold[unit.task]
+        score = partial(
+            scorer.score_answer, answer, gold, label=label, case_id=case.id, repeat=unit.repeat, turns=turns
+        )
         if scorer.phrases(answer.items):
-            loop = asyncio.get_running_loop()
-            score = await loop.run_in_executor(self._thread, scorer.score, answer.items, gold)
-        else:
-            score = scorer.score(answer.items, gold)
-        first = scorer.score((), gold) if answer.reprompts else score
-        return ScoredAnswer(
-            label, unit.task, case.id, unit.repeat, answer.outcome, answer.text, score.items, score.counts,
-            first.counts, turns, answer.reprompts, answer.truncated, answer.cut_off,
-        )  # fmt: skip
+            return await asyncio.get_running_loop().run_in_executor(self._thread, score)
+        return score()
 
     def stored_tool_result(self, task: Task, name: str, argument: str) -> str | None:
         return replies.tool_result(self._store, self._tool_key(task, name, argument))

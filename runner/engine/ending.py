@@ -5,7 +5,7 @@ from typing import Any
 
 from runner.engine.plan import Plan
 from runner.engine.progress import Progress
-from runner.findings.summary import Summary, summarise
+from runner.results.summary import Summary, summarise
 from runner.store import Store, ledger
 from runner.store.records import Invocation
 

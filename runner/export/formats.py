@@ -10,7 +10,7 @@ from runner.errors import InputError
 from runner.export.escaping import for_latex, for_markdown, for_spreadsheet
 from runner.export.paper import Layout, overall_layout, paper_layouts
 from runner.export.tables import TABLES, Record
-from runner.findings.summary import Summary
+from runner.results.summary import Summary
 
 FORMATS = ("csv", "jsonl", "markdown", "latex")
 _OTHER_NAMES = {"ndjson": "jsonl", "md": "markdown", "tex": "latex"}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.findings.standings import Standing
-from runner.findings.summary import Summary
+from runner.results.standings import Standing
+from runner.results.summary import Summary
 from runner.scoring.bootstrap import Estimate
 from runner.tasks import Task
 
@@ -47,7 +47,7 @@ def overall_layout(summary: Summary) -> Layout:
 
 
 def _by_level(summary: Summary, task: Task) -> Layout:
-    lines, sheet, scorer = summary.results[task], summary.sheets[task], summary.invocation.scorers[task]
+    lines, task_counts, scorer = summary.results[task], summary.counts[task], summary.invocation.scorers[task]
     figures = [
         [
             *(
@@ -65,18 +65,18 @@ def _by_level(summary: Summary, task: Task) -> Layout:
         for row, value in enumerate(values)
         if value and len(lines) > 1 and value == max(each or 0 for each in values)
     }
-    drawn = f" of {sheet.drawn:,}" if sheet.selected < sheet.drawn else ""
+    drawn = f" of {task_counts.drawn:,}" if task_counts.selected < task_counts.drawn else ""
     caption = (
-        f"{task.capitalize()} on {summary.run.data_name} ({sheet.cases:,}{drawn} cases; "
+        f"{task.capitalize()} on {summary.run.data_name} ({task_counts.cases:,}{drawn} cases; "
         f"{scorer.get('tree')}; {scorer.get('matcher')} matcher): precision, recall and F1 by level, "
         f"and the mean F1, in percent. Not comparable with the CliBench paper's figures. "
         f"{summary.run.notice or ''}"
     )
     return Layout(
         caption,
-        ["Model", *["P", "R", "F1"] * len(sheet.levels), "Mean F1"],
+        ["Model", *["P", "R", "F1"] * len(task_counts.levels), "Mean F1"],
         [[_name(line), *map(_percent, values)] for line, values in zip(lines, figures, strict=True)],
-        spans=[level.capitalize() for level in sheet.levels],
+        spans=[level.capitalize() for level in task_counts.levels],
         bold=frozenset(bold),
     )
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from runner.findings.losses import losses
-from runner.findings.subgroups import subgroups
-from runner.findings.summary import Summary
+from runner.results.error_analysis import losses
+from runner.results.subgroups import subgroups
+from runner.results.summary import Summary
+from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import f1, pooled
-from runner.store.records import ScoredAnswer
 
 Record = dict[str, Any]
 
@@ -24,20 +24,20 @@ def _overall(summary: Summary) -> Iterator[Record]:
 def _cases(summary: Summary) -> Iterator[Record]:
     depth = _depth(summary)
     models = {row.label: row.model for row in summary.run.rows}
-    for sheet in summary.sheets.values():
-        places = {case_id: place for place, case_id in enumerate(sheet.ids)}
-        for page in sheet.scope.pages():
+    for task_counts in summary.counts.values():
+        places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+        for page in task_counts.scope.pages():
             gold = dict(page.gold())
-            for tally in sheet.tallies:
-                for answer in page.answers(tally.row.label):
-                    if (place := places.get(answer.case_id)) is not None and tally.scored[place]:
+            for row_counts in task_counts.rows:
+                for answer in page.answers(row_counts.row.label):
+                    if (place := places.get(answer.case_id)) is not None and row_counts.scored[place]:
                         yield {
                             "run": summary.run.id,
                             "model": models[answer.label],
                             "label": answer.label,
                             "task": answer.task,
                             "id": answer.case_id,
-                            "patient": sheet.patients[place],
+                            "patient": task_counts.patients[place],
                             **_answer(answer, depth),
                             "gold": gold[answer.case_id],
                             "text": answer.text,
@@ -67,8 +67,8 @@ def _answer(answer: ScoredAnswer, depth: int) -> Record:
 
 
 def _subgroups(summary: Summary) -> Iterator[Record]:
-    for sheet in summary.sheets.values():
-        for each in subgroups(sheet):
+    for task_counts in summary.counts.values():
+        for each in subgroups(task_counts):
             yield _with_flat_interval(summary, each.as_json())
 
 
@@ -77,7 +77,7 @@ def _pairs(summary: Summary) -> Iterator[Record]:
 
 
 def _errors(summary: Summary) -> Iterator[Record]:
-    for task in summary.sheets:
+    for task in summary.counts:
         for each in losses(summary, task):
             record: Record = {"run": summary.run.id}
             for name, value in asdict(each).items():
@@ -106,7 +106,7 @@ def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> Record:
 
 
 def _depth(summary: Summary) -> int:
-    return max((len(sheet.levels) for sheet in summary.sheets.values()), default=0)
+    return max((len(task_counts.levels) for task_counts in summary.counts.values()), default=0)
 
 
 TABLES: Mapping[str, Callable[[Summary], Iterator[Record]]] = {

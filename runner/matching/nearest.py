@@ -1,8 +1,7 @@
 """The paper's rule: every phrase is forced onto the pool title with the highest cosine."""
 
-import os
+import io
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from runner.codes import SYSTEMS, Vocabulary
 from runner.digest import digest
+from runner.files import derived
 from runner.folders import home
 from runner.matching.embedder import Embedder
 from runner.matching.match import Match
@@ -38,18 +38,8 @@ class Rules:
         """A row for each code's title, built once for a pool and a model."""
         titles = [self._vocabulary.pool.titles[code] for code in self._codes]
         path = home() / "indexes" / f"nearest-1-{digest([self._embedder.model, titles])[:24]}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            index: NDArray[np.float32] = np.load(path)
-            if len(index) == len(titles):
-                return index
-        index = self._embed(titles)
-        partial = path.with_suffix(f".{os.getpid()}.part")
-        with suppress(OSError):  # A read-only home costs time on each run, and nothing else.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
-                np.save(file, index)
-            partial.replace(path)
-        return index
+        rows = derived(path, lambda: _to_bytes(self._embed(titles)), lambda data: np.load(io.BytesIO(data)))
+        return np.asarray(rows, np.float32)
 
     def _embed(self, titles: list[str]) -> NDArray[np.float32]:
         from rich.console import Console
@@ -67,3 +57,8 @@ class Rules:
         rows = np.concatenate([self._embedder.embed_in_bulk(distinct[at : at + _STEP]) for at in starts])
         position = {title: at for at, title in enumerate(distinct)}
         return rows[[position[title] for title in titles]]
+
+
+def _to_bytes(rows: NDArray[np.float32]) -> bytes:
+    np.save(file := io.BytesIO(), rows)
+    return file.getvalue()

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from runner.findings.summary import Summary
-from runner.findings.vocabularies import vocabulary_of
-from runner.findings.walkthrough import JudgedCode, Walkthrough, walkthroughs
+from runner.results.summary import Summary
+from runner.results.vocabularies import vocabulary_of
+from runner.results.walkthrough import JudgedCode, Walkthrough, walkthroughs
 
 MOST_ANSWERS = 10_000
 """Unless the user asks for more. Beyond it, a file takes a browser long to open."""
 
 
 def cases_per_task(summary: Summary) -> int:
-    rows = sum(len(sheet.tallies) for sheet in summary.sheets.values())
+    rows = sum(len(task_counts.rows) for task_counts in summary.counts.values())
     return max(1, MOST_ANSWERS // max(1, rows * summary.run.identity.get("repeats", 1)))
 
 
@@ -47,8 +47,8 @@ def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> d
         }
 
     cases = []
-    for task, sheet in summary.sheets.items():
-        scope = replace(sheet.scope, span=(0, limit))
+    for task, task_counts in summary.counts.items():
+        scope = replace(task_counts.scope, span=(0, limit))
         answers: dict[str, list[Any]] = {case_id: [] for case_id in scope.selected()}
         labels = [label for label in names if label in scope.labels]
         for each in walkthroughs(scope, vocabulary_of(scope), labels):

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from runner.findings.labels import short_names
-from runner.findings.losses import Common, Losses, losses
-from runner.findings.standings import Standing
-from runner.findings.subgroups import subgroups
-from runner.findings.summary import Summary
 from runner.report.privacy import Discretion
+from runner.results.error_analysis import Common, Losses, losses
+from runner.results.labels import short_names
+from runner.results.standings import Standing
+from runner.results.subgroups import subgroups
+from runner.results.summary import Summary
 from runner.scoring.bootstrap import Estimate
 from runner.tasks import Task
 
@@ -48,7 +48,7 @@ def content(summary: Summary, names: Mapping[str, str], discretion: Discretion) 
             for label, name in names.items()
         ],
         "tasks": list(summary.results),
-        "levels": {task: sheet.levels for task, sheet in summary.sheets.items()},
+        "levels": {task: task_counts.levels for task, task_counts in summary.counts.items()},
         "boards": {
             name: [_line(line, index) for line in lines if line.ranks]
             for name, lines in boards(summary).items()
@@ -65,12 +65,12 @@ def content(summary: Summary, names: Mapping[str, str], discretion: Discretion) 
             }
             for pair in summary.pairs
         ],
-        "subgroups": {task: _subgroups(summary, task, index, discretion) for task in summary.sheets},
+        "subgroups": {task: _subgroups(summary, task, index, discretion) for task in summary.counts},
         "losses": {
             task: [
                 _losses(each, index, summary, discretion) for each in losses(summary, task) if each.answers
             ]
-            for task in summary.sheets
+            for task in summary.counts
         },
     }
 
@@ -100,7 +100,7 @@ def _line(line: Standing, index: Mapping[str, int]) -> dict[str, Any]:
 
 
 def _subgroups(summary: Summary, task: Task, index: Mapping[str, int], discretion: Discretion) -> list[Any]:
-    found = subgroups(summary.sheets[task], least_patients=discretion.least_patients)
+    found = subgroups(summary.counts[task], least_patients=discretion.least_patients)
     return [
         {
             "name": group,

@@ -11,14 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from runner.errors import InputError
-from runner.findings.saving import save
-from runner.findings.standings import Standing
-from runner.findings.subgroups import SMALL_BELOW
-from runner.findings.summary import Summary
 from runner.report import provenance
 from runner.report.browser import browser_content, cases_per_task
 from runner.report.content import boards, content, row_names
 from runner.report.privacy import LEAST, Discretion
+from runner.results.saving import save
+from runner.results.standings import Standing
+from runner.results.subgroups import SMALL_BELOW
+from runner.results.summary import Summary
 from runner.scoring.bootstrap import RESAMPLES
 
 _SCRIPTS = ("page.js", "charts.js", "scores.js", "breakdown.js")
@@ -60,7 +60,9 @@ def _render(summary: Summary, *, cases: bool, limit: int) -> Iterator[str]:
         task_facts=provenance.task_facts(summary, discretion),
         content=content(summary, names, discretion),
         browser=browser_content(summary, names, limit) if cases else None,
-        case_limit=limit if any(sheet.cases > limit for sheet in summary.sheets.values()) else None,
+        case_limit=limit
+        if any(task_counts.cases > limit for task_counts in summary.counts.values())
+        else None,
         resamples=RESAMPLES,
         small_below=SMALL_BELOW,
         least=LEAST,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from runner.findings.subgroups import STANDARD_GROUPS
+from runner.results.subgroups import STANDARD_GROUPS
 from runner.store.records import Run
 
 LEAST = 5

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from runner.findings.summary import Summary
 from runner.report.privacy import Discretion
+from runner.results.summary import Summary
 from runner.version import __version__
 
 
@@ -65,13 +65,15 @@ def model_facts(summary: Summary, names: Mapping[str, str], discretion: Discreti
 
 def task_facts(summary: Summary, discretion: Discretion) -> list[dict[str, str]]:
     facts = []
-    for task, sheet in summary.sheets.items():
+    for task, task_counts in summary.counts.items():
         scorer = summary.invocation.scorers[task]
-        drawn = f" of {sheet.drawn:,}, stopped early" if sheet.selected < sheet.drawn else ""
+        drawn = (
+            f" of {task_counts.drawn:,}, stopped early" if task_counts.selected < task_counts.drawn else ""
+        )
         facts.append(
             {
                 "Task": task.capitalize(),
-                "Cases": f"{sheet.cases:,}{drawn}",
+                "Cases": f"{task_counts.cases:,}{drawn}",
                 "Hierarchy": discretion.scrub(str(scorer.get("tree"))),
                 "Matcher": f"{scorer.get('matcher')} {scorer.get('version')}",
                 "Embedding model": discretion.scrub(str(scorer.get("embedding_model"))),

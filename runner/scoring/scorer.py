@@ -9,23 +9,13 @@ from runner.codes import Vocabulary, load_vocabulary
 from runner.digest import digest
 from runner.matching import Match, Matcher
 from runner.parsing import Item
+from runner.scoring.answers import Answer, ScoredAnswer, ScoredItem
 from runner.scoring.counts import Counts, count
 from runner.tasks import Task
 
 VERSION = "1"
 WRITTEN = "written"
 _NO_PHRASE = Match((), "none", 0.0)
-
-
-class ScoredItem(NamedTuple):
-    """An item and the codes that it stands for. It is stored as a JSON list in this order."""
-
-    written: str | None
-    """The code as the model wrote it. It is an invented one unless `method` is `written`."""
-    phrase: str | None
-    codes: Sequence[str]
-    method: str
-    similarity: float
 
 
 class Score(NamedTuple):
@@ -67,6 +57,24 @@ class Scorer:
         predicted = {code for item in scored for code in item.codes}
         unmatched = {(item.phrase or item.written or "").casefold() for item in scored if not item.codes}
         return Score(scored, count(predicted, len(unmatched), gold, self.vocabulary))
+
+    def score_answer(
+        self,
+        answer: Answer,
+        gold: Collection[str],
+        *,
+        label: str,
+        case_id: str,
+        repeat: int = 0,
+        turns: Sequence[str] = (),
+    ) -> ScoredAnswer:
+        """An answer with its score, as it is stored. It may block unless `phrases(answer.items)` is empty."""
+        score = self.score(answer.items, gold)
+        first = self.score((), gold) if answer.reprompts else score
+        return ScoredAnswer(
+            label, self.vocabulary.task, case_id, repeat, answer.outcome, answer.text, score.items,
+            score.counts, first.counts, turns, answer.reprompts, answer.truncated, answer.cut_off,
+        )  # fmt: skip
 
     def _valid_code(self, item: Item) -> str | None:
         return item.code if item.code and self.vocabulary.is_valid(item.code) else None

@@ -4,14 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from runner.scoring.counts import Counts
-from runner.scoring.scorer import ScoredItem
 from runner.tasks import Task
 
 ZERO_SHOT = "zero-shot"
 
-AnswerOutcome = Literal["list", "none", "refusal", "unreadable", "filtered", "reasoning"]
-"""`filtered`: the provider blocked it. `reasoning`: even a raised cap went wholly on reasoning."""
 State = Literal["running", "complete", "incomplete", "interrupted"]
 
 
@@ -68,24 +64,3 @@ class Invocation:
     """Cases drawn for each task. `--precision` may have cut the stored selection shorter."""
     prices: Mapping[str, Any]
     problems: Sequence[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class ScoredAnswer:
-    label: str
-    task: Task
-    case_id: str
-    repeat: int
-    outcome: AnswerOutcome
-    text: str
-    """The reply that was scored: `parse(text, task, cut_off=cut_off)` gives its items if the outcome is
-    `list`. Any other outcome is an empty prediction."""
-    items: Sequence[ScoredItem]
-    counts: Counts
-    first_counts: Counts
-    """The score before any reprompt: that of an empty prediction if there was one."""
-    turns: Sequence[str] = ()
-    """The keys of the requests behind it, in order. Answers may share some."""
-    reprompts: int = 0
-    truncated: bool = False
-    cut_off: bool = False

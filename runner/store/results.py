@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.scoring.scorer import ScoredItem
+from runner.scoring.answers import ScoredAnswer, ScoredItem
 from runner.store.database import Store
-from runner.store.records import Invocation, Run, ScoredAnswer
+from runner.store.records import Invocation, Run
 from runner.tasks import TASKS, Task
 
 # A cross join makes SQLite walk the selection, which is already in order, and look each answer up.

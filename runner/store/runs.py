@@ -10,9 +10,10 @@ from typing import Any
 from runner.cases import Case
 from runner.digest import canonical, digest
 from runner.errors import InputError
+from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
 from runner.store.database import Store
-from runner.store.records import Invocation, Row, Run, ScoredAnswer, State
+from runner.store.records import Invocation, Row, Run, State
 from runner.tasks import Task
 from runner.text import encodable
 
@@ -125,7 +126,9 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
     with store.writing() as db:
         for scorer, case, answer in answers:
             db.execute(
-                "insert or ignore into cases values (?, ?, ?, ?, ?, ?)",
+                # The sample's gold can be corrected under one checksum. A case with no gold changes nothing.
+                "insert into cases values (?, ?, ?, ?, ?, ?) on conflict (data, id) "
+                "do update set gold = excluded.gold where excluded.gold not in (gold, '{}')",
                 [
                     run.identity["data"], case.id, case.patient,
                     canonical(dict(case.groups)), canonical(dict(case.gold)), case.restricted,

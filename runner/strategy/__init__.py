@@ -8,9 +8,9 @@ from runner.cases import Case
 from runner.errors import InputError
 from runner.prompting.record import PARTS, parts_for
 from runner.prompting.truncation import fit
+from runner.scoring.answers import Answer
 from runner.store.records import ZERO_SHOT
 from runner.strategy.agent import agent
-from runner.strategy.conversation import Answer
 from runner.strategy.setup import Brief, Setup
 from runner.strategy.workflow import workflow
 from runner.strategy.zero_shot import zero_shot

@@ -4,7 +4,8 @@ import json
 
 from runner.ask.outcomes import Ask
 from runner.provider.call import ToolCall
-from runner.strategy.conversation import Answer, conclude
+from runner.scoring.answers import Answer
+from runner.strategy.conversation import conclude
 from runner.strategy.setup import Brief
 from runner.strategy.tools import ARGUMENTS, DEFINITIONS
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from runner.cases import Case, Dataset
 from runner.codes import normalise
 from runner.parsing import Item
-from runner.strategy.conversation import Answer
+from runner.scoring.answers import Answer
 from runner.tasks import TASKS, Task
 
 FREQUENT, HISTORY = "baseline/frequent", "baseline/history"

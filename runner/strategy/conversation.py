@@ -1,29 +1,17 @@
 """Read a reply, and reprompt until it holds a list."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from runner.ask.outcomes import Ask, spent_on_reasoning
-from runner.parsing import Item, parse
+from runner.parsing import parse
 from runner.provider.call import Message, Reply
-from runner.store.records import AnswerOutcome
+from runner.scoring.answers import Answer, AnswerOutcome
 from runner.strategy.setup import Setup
 from runner.tasks import Task
 
 # The quote reads one stand-in reply for every case, and a workflow's later steps reread its earlier ones.
 _parse = lru_cache(maxsize=256)(parse)
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    outcome: AnswerOutcome
-    items: Sequence[Item]
-    text: str
-    cut_off: bool = False
-    reprompts: int = 0
-    truncated: bool = False
 
 
 def read_answer(reply: Reply, task: Task, reprompts: int = 0) -> Answer:

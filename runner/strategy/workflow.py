@@ -7,7 +7,8 @@ every task of the case, so each is paid for once.
 from runner.ask.outcomes import Ask
 from runner.prompting.record import ADMISSION, RESULTS
 from runner.provider.call import Message
-from runner.strategy.conversation import Answer, conclude
+from runner.scoring.answers import Answer
+from runner.strategy.conversation import conclude
 from runner.strategy.setup import Brief
 from runner.tasks import Task
 

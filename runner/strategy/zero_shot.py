@@ -2,7 +2,8 @@
 
 from runner.ask.outcomes import Ask
 from runner.prompting.record import ADMISSION
-from runner.strategy.conversation import Answer, conclude
+from runner.scoring.answers import Answer
+from runner.strategy.conversation import conclude
 from runner.strategy.setup import Brief
 
 

@@ -5,9 +5,9 @@ from itertools import groupby
 
 from rich.console import Console
 
-from runner.findings.labels import short_names
-from runner.findings.losses import Common, Losses
-from runner.findings.subgroups import SMALL_BELOW, Subgroup
+from runner.results.error_analysis import Common, Losses
+from runner.results.labels import short_names
+from runner.results.subgroups import SMALL_BELOW, Subgroup
 from runner.terminal.tables import cell, heading, interval, new_table, note, score, share
 
 _LISTED = 5

@@ -4,9 +4,9 @@ from itertools import groupby
 
 from rich.console import Console
 
-from runner.findings.comparison import Comparison
-from runner.findings.labels import short_names
-from runner.findings.pairs import Pair
+from runner.results.comparison import Comparison
+from runner.results.labels import short_names
+from runner.results.pairs import Pair
 from runner.terminal.tables import MISSING, cell, heading, new_table, note, score
 
 _NUMBERS_WIDTH = 50

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from runner.findings.figures import Figures, Level
-from runner.findings.labels import short_names
-from runner.findings.standings import Standing
-from runner.findings.summary import Summary
+from runner.results.figures import Figures, Level
+from runner.results.labels import short_names
+from runner.results.standings import Standing
+from runner.results.summary import Summary
 from runner.terminal.tables import (
     MISSING,
     cell,
@@ -30,15 +30,15 @@ Column = tuple[str, Callable[[Figures], str]]
 def print_leaderboard(console: Console, summary: Summary) -> None:
     """Each task's ranking and levels, then the ranking over all tasks, which so stays on the screen."""
     for task, lines in summary.results.items():
-        sheet = summary.sheets[task]
-        detail = f"{sheet.cases:,} case{'s' * (sheet.cases != 1)}"
-        if sheet.selected < sheet.drawn:
-            detail += f" of {sheet.drawn:,} (stopped early)"
+        task_counts = summary.counts[task]
+        detail = f"{task_counts.cases:,} case{'s' * (task_counts.cases != 1)}"
+        if task_counts.selected < task_counts.drawn:
+            detail += f" of {task_counts.drawn:,} (stopped early)"
         heading(console, task.capitalize(), f"{detail}, {summary.invocation.scorers[task].get('tree', '')}")
         _print_ranking(console, lines, with_cost=len(summary.results) == 1)
         if any(line.figures.scored for line in lines):
             console.print()
-            _print_levels(console, lines, sheet.levels)
+            _print_levels(console, lines, task_counts.levels)
     if len(summary.results) > 1 and summary.overall:
         heading(console, "Overall", f"{', '.join(summary.results)}")
         _print_ranking(console, summary.overall, with_cost=True)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from runner.findings.listing import ListedRun
+from runner.results.listing import ListedRun
 from runner.terminal.tables import dollars, one_line
 
 _COLOURS = {"complete": "green", "running": "cyan"}

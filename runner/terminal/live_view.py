@@ -7,7 +7,7 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from runner.engine.progress import Cell, Progress, RowProgress
-from runner.findings.labels import short_names
+from runner.results.labels import short_names
 from runner.scoring.counts import f1
 from runner.tasks import TASKS
 from runner.terminal.tables import MISSING, dollars, one_line, score

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from runner.engine.plan import Plan
 from runner.engine.quote import Quote, QuoteLine, total_usd
-from runner.findings.labels import short_names
+from runner.results.labels import short_names
 from runner.terminal.tables import MISSING, cell, dollars, heading, new_table, note
 from runner.terminal.units import amount, duration
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from runner.findings.walkthrough import JudgedItem, Walkthrough
+from runner.results.walkthrough import JudgedItem, Walkthrough
 from runner.terminal.tables import cell, heading, new_table, note, one_line, score
 from runner.text import printable
 

@@ -6,7 +6,7 @@ import pytest
 from runner.build.codiesp import URL, build_codiesp, fetch_codiesp
 from runner.cases import Case, load_dataset
 from runner.errors import InputError
-from tests.build.mirror import mirror
+from tests.rigs.mirror import mirror
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from runner.build.download import fetch
 from runner.errors import InputError
-from tests.build.mirror import mirror
+from tests.rigs.mirror import mirror
 
 URL = "https://data.invalid/files/map.csv"
 BODY = b"code,name\n" * 20_000

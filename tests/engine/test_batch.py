@@ -4,9 +4,18 @@ from collections import Counter
 import pytest
 
 import runner
-from tests.loopback import Fault
-from tests.loopback.answers import default_answer
-from tests.workbench import CLAUDE, GEMINI, MODEL, case_number, finish, invented_cases, levels, wait_until
+from tests.rigs.loopback import Fault
+from tests.rigs.loopback.answers import default_answer
+from tests.rigs.workbench import (
+    CLAUDE,
+    GEMINI,
+    MODEL,
+    case_number,
+    finish,
+    invented_cases,
+    levels,
+    wait_until,
+)
 
 BOTH = pytest.mark.parametrize("model", [MODEL, CLAUDE])
 

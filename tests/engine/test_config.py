@@ -2,8 +2,8 @@ import pytest
 
 import runner
 from runner.cli.run import _command_line
-from tests.loopback import Loopback
-from tests.workbench import MODEL
+from tests.rigs.loopback import Loopback
+from tests.rigs.workbench import MODEL
 
 
 def test_a_file_describes_a_run_with_an_endpoint_for_each_model_and_flags_override_it(bench, monkeypatch):

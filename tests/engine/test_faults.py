@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from tests.loopback import Fault
-from tests.loopback.answers import default_answer
-from tests.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
+from tests.rigs.loopback import Fault
+from tests.rigs.loopback.answers import default_answer
+from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
 
 
 def test_a_fifth_of_replies_failing_changes_no_score(bench):

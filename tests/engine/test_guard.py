@@ -5,7 +5,7 @@ import pytest
 
 import runner
 from runner.engine.guard import NOTICE
-from tests.workbench import CLAUDE, MODEL, invented_cases
+from tests.rigs.workbench import CLAUDE, MODEL, invented_cases
 
 
 @pytest.fixture

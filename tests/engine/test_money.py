@@ -3,9 +3,9 @@ import random
 import pytest
 
 import runner
-from tests.loopback import Answer, Fault
-from tests.loopback.answers import default_answer
-from tests.workbench import CLAUDE, MODEL, case_number, invented_cases, levels
+from tests.rigs.loopback import Answer, Fault
+from tests.rigs.loopback.answers import default_answer
+from tests.rigs.workbench import CLAUDE, MODEL, case_number, invented_cases, levels
 
 UNPRICED = "openai/own-deployment"
 

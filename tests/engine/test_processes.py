@@ -11,8 +11,8 @@ import sys
 
 import pytest
 
-from tests.loopback import Fault
-from tests.workbench import MODEL, finish, invented_cases, levels, wait_until
+from tests.rigs.loopback import Fault
+from tests.rigs.workbench import MODEL, finish, invented_cases, levels, wait_until
 
 
 def test_kills_at_random_moments_cost_only_what_was_in_flight(bench):

@@ -8,8 +8,8 @@ import runner
 from runner.ask.batch import BatchSender
 from runner.engine.stopping import StoppingRule
 from runner.scoring.scorer import Scorer
-from tests.loopback import Fault
-from tests.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases
+from tests.rigs.loopback import Fault
+from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases
 
 
 def test_cases_that_are_always_rejected_do_not_block_a_resume(bench):

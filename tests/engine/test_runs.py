@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 import runner
-from tests.loopback import Answer, Fault
-from tests.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
+from tests.rigs.loopback import Answer, Fault
+from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
 
 FOUR = ("diagnoses", "procedures", "labs", "prescriptions")
 

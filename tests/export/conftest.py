@@ -1,3 +1,3 @@
-from tests.findings.stores import cli, store
+from tests.rigs.stores import cli, store
 
 __all__ = ["cli", "store"]

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from runner.cases import Case
 from runner.export import FORMATS, TABLES
 from runner.export.escaping import for_latex, for_spreadsheet
-from tests.findings.stores import DRUGS, always, drug_cases, listing, record
+from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
 
 HALF = listing(DRUGS[0], *DRUGS[2:4])
 HOSTILE = r"=1+1|<b>x</b>_[a](b)*\input{x}%&#$^~`"

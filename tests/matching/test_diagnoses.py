@@ -5,11 +5,11 @@ import pytest
 
 from benchmarks.matching_accuracy import is_right, read_rows
 from runner.codes import load_vocabulary
+from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses import Rules
 from runner.matching.diagnoses.names import aliases
 from runner.matching.diagnoses.terms import TABLES
 from runner.matching.embedder import Embedder
-from runner.matching.tables import alternatives, read_table
 
 CASES = read_table(Path(__file__).with_name("diagnoses.tsv"))
 

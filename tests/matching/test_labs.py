@@ -7,12 +7,12 @@ import pytest
 from runner.codes.forms import has_loinc_check_digit
 from runner.codes.loinc import common_tests
 from runner.codes.pool import Pool
+from runner.codes.tables import alternatives, read_table
 from runner.codes.vocabulary import Vocabulary, load_vocabulary
 from runner.matching import labs
 from runner.matching.labs.catalogue import entries
 from runner.matching.labs.index import Index
 from runner.matching.labs.terms import tokens
-from runner.matching.tables import alternatives, read_table
 
 TABLES = Path(labs.__file__).parent
 CBC = "6690-2 789-8 718-7 4544-3 787-2 785-6 786-4 788-0 21000-5 777-3"

@@ -5,9 +5,9 @@ import pytest
 
 from runner.codes.atc import class_titles, common_drugs
 from runner.codes.pool import Pool
+from runner.codes.tables import alternatives, read_table
 from runner.codes.vocabulary import Vocabulary, load_vocabulary
 from runner.matching import prescriptions
-from runner.matching.tables import alternatives, read_table
 
 TABLES = Path(prescriptions.__file__).parent
 ORDERS = {

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from runner.codes import Pool, Vocabulary, load_vocabulary
+from runner.codes.tables import alternatives, read_table
 from runner.matching.procedures import Rules
 from runner.matching.procedures.lexicon import lexicon, named_rows
-from runner.matching.tables import alternatives, read_table
 
 PHRASES = read_table(Path(__file__).with_name("test_procedures_phrases.tsv"))
 

@@ -1,8 +1,8 @@
 import pytest
 
+from runner.codes.tables import alternatives, read_table
 from runner.matching import not_clinical
 from runner.matching.ngrams import NgramIndex
-from runner.matching.tables import alternatives, read_table
 from runner.matching.words import Speller, fold, key, singular
 
 

@@ -9,8 +9,8 @@ from runner.errors import InputError
 from runner.provider.batch import batch_service
 from runner.provider.call import CallError, Failure
 from runner.provider.reply import read_reply
-from tests.loopback import Answer, Fault, Loopback
-from tests.provider.calls import LOOKUP, SCHEMA, default_model, request_for, send
+from tests.rigs.calls import LOOKUP, SCHEMA, default_model, request_for, send
+from tests.rigs.loopback import Answer, Fault, Loopback
 
 
 @pytest.fixture

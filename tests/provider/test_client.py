@@ -15,8 +15,8 @@ from runner.provider.call import Failure, Quota, Usage
 from runner.provider.catalog import Catalog
 from runner.provider.client import Client
 from runner.provider.reply import read_reply
-from tests.loopback import Answer, Fault, Loopback, default_answer
-from tests.provider.calls import LOOKUP, SCHEMA, default_model, request_for, send
+from tests.rigs.calls import LOOKUP, SCHEMA, default_model, request_for, send
+from tests.rigs.loopback import Answer, Fault, Loopback, default_answer
 
 MAIN = ("openai", "azure", "anthropic", "gemini", "vllm")
 # Vertex is left out: it cannot be called without a token from Google.

@@ -6,8 +6,8 @@ import sys
 import httpx
 import pytest
 
-from tests.loopback import Fault, Loopback, Options
-from tests.loopback.meters import Meter
+from tests.rigs.loopback import Fault, Loopback, Options
+from tests.rigs.loopback.meters import Meter
 
 
 def post(url, text="abcd" * 100, **fields):
@@ -34,7 +34,7 @@ def test_the_till_bills_a_broken_reply_but_not_a_refusal():
 
 
 def test_as_a_process():
-    command = [sys.executable, "-m", "tests.loopback", "--port", "0", "--rpm", "1", "--no-announce"]
+    command = [sys.executable, "-m", "tests.rigs.loopback", "--port", "0", "--rpm", "1", "--no-announce"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = process.stdout.readline().strip()

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.report_speed import fill_store
 from runner.cases import Case
-from tests.findings.stores import DRUGS, Said, always, listing, record
+from tests.rigs.stores import DRUGS, Said, always, listing, record
 
 QUIET = [
     "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run",

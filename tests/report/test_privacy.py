@@ -7,7 +7,7 @@ import pytest
 from runner.cases import Case
 from runner.report.privacy import Discretion
 from runner.store.records import Run
-from tests.findings.stores import DRUGS, always, listing, record
+from tests.rigs.stores import DRUGS, always, listing, record
 
 MODEL = "hosted_vllm//home/ann/tuned/checkpoint-9"
 SETTINGS = {

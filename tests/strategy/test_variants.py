@@ -3,8 +3,8 @@ import json
 import pytest
 
 import runner
-from tests.loopback import Answer
-from tests.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
+from tests.rigs.loopback import Answer
+from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
 
 CASE = {
     "id": "a",

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses.terms import NEGATED, TABLES, prepare, terms, word_class
-from runner.matching.tables import alternatives, read_table
 
 _BRACKETED = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
 _UNASSERTED = re.compile(

@@ -3,9 +3,9 @@
 import re
 from functools import cache
 
+from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses.query import Query
 from runner.matching.diagnoses.terms import TABLES, terms
-from runner.matching.tables import alternatives, read_table
 
 [HISTORY] = terms("history")
 _BMI = re.compile(r"(?:bmi|body mass index)\b[^0-9<>≤≥]{0,25}[>≥]?=? ?(\d\d)(?!\d)", re.IGNORECASE)

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
-from runner.matching.tables import alternatives, read_table
+from runner.codes.tables import alternatives, read_table
 from runner.matching.words import words
 
 TABLES = Path(__file__).parent / "tables"

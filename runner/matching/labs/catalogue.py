@@ -7,8 +7,8 @@ from pathlib import Path
 
 from runner.codes.loinc import CommonTest, common_tests
 from runner.codes.pool import Pool
+from runner.codes.tables import alternatives, read_table
 from runner.matching.labs.terms import Reading, read
-from runner.matching.tables import alternatives, read_table
 
 _LONG_NAME = re.compile(
     r"(?P<component>.+?)(?: \[(?P<property>[^\]]*)\](?P<more>.*?))?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from runner.matching.tables import alternatives, read_table
+from runner.codes.tables import alternatives, read_table
 from runner.matching.words import fold, singular
 
 COMMA, SLASH, AND, OR, OPEN, CLOSE, REASON = ",", "/", "and", "or", "(", ")", ":"

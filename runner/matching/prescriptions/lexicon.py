@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from runner.codes.atc import common_drugs
+from runner.codes.tables import alternatives, read_table
 from runner.matching.prescriptions.wording import CLOSE, COMMA, OPEN, SLASH, tokens
-from runner.matching.tables import alternatives, read_table
 
 _TABLES = Path(__file__).parent
 # Each of these is also a salt, a lab test, a food or an ordinary word.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Generic, TypeVar
 
+from runner.codes.tables import alternatives, read_table
 from runner.matching.procedures.wording import TABLES, rewritten_words, terms
-from runner.matching.tables import alternatives, read_table
 from runner.matching.words import Speller
 
 Words = frozenset[str]

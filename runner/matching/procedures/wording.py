@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from runner.matching.tables import alternatives, read_table
+from runner.codes.tables import alternatives, read_table
 from runner.matching.words import FILLERS, words
 
 TABLES = Path(__file__).with_name("tables")

@@ -10,7 +10,7 @@ import pytest
 from runner.build.mimic import build_mimic, pieces, records, sampling
 from runner.cases import load_dataset
 from runner.codes.pool import pool_file, read_pool
-from tests.build.mimic.invented import HEADERS, NOTES, TABLES, contents, write_hospital
+from tests.rigs.invented_mimic import HEADERS, NOTES, TABLES, contents, write_hospital
 
 
 def build(folder, *, with_notes=False, changed=None, **options):

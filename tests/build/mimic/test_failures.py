@@ -10,7 +10,7 @@ import pytest
 
 from runner.build.mimic import build_mimic, pieces
 from runner.errors import InputError
-from tests.build.mimic.invented import TABLES, contents, write_hospital
+from tests.rigs.invented_mimic import TABLES, contents, write_hospital
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,109 @@
+"""Load a run's counts as arrays, by task and row."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from runner.scoring.bootstrap import Array
+from runner.store import Store
+from runner.store.records import Invocation, Row, Run
+from runner.store.results import Scope, scopes
+from runner.tasks import Task
+
+_NO_BRACKETS = str.maketrans("", "", "[]")
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """One row's counts on one task. Arrays run over the task's cases, and hold zeros where not scored."""
+
+    row: Row
+    scored: Array
+    """Whether each case has all its repeats. A case with only some would weigh less, so it waits."""
+    counts: Array
+    """[case, level, (tp, fp, fn)], summed over repeats."""
+    first_counts: Array
+    """[case, (tp, fp, fn)] before any reprompt, summed over repeats and levels."""
+    repeat_counts: Array
+    """[repeat, (tp, fp, fn)], summed over cases and levels."""
+    answers: int
+    reprompted: int
+
+
+@dataclass(frozen=True)
+class TaskCounts:
+    scope: Scope
+    ids: list[str]
+    """The selected cases that any row has answered."""
+    patients: list[str]
+    cases: int
+    """How many cases each row should cover."""
+    selected: int
+    drawn: int
+    """More than `selected` if the task was stopped early. Both count all shards."""
+    rows: list[RowCounts]
+
+    @property
+    def task(self) -> Task:
+        return self.scope.task
+
+    @property
+    def levels(self) -> list[str]:
+        return self.scope.levels
+
+    def patients_of(self, chosen: Array) -> set[str]:
+        """The patients of the cases where the mask `chosen` is true."""
+        return {self.patients[index] for index in np.flatnonzero(chosen).tolist()}
+
+
+def load_counts(
+    store: Store, run: Run, invocation: Invocation, *, shard: tuple[int, int] | None = None
+) -> list[TaskCounts]:
+    """The counts of each task that has cases, in the benchmark's order."""
+    all_counts = []
+    for scope in scopes(store, run, invocation, shard or (0, 1)):
+        patients, selected = scope.patients(), scope.size()
+        places = {case_id: place for place, case_id in enumerate(patients)}
+        by_row = [_row_counts(scope, row, places) for row in run.rows if scope.task in row.tasks]
+        cases = len(range(scope.shard[0], selected, scope.shard[1]))
+        drawn = invocation.sizes.get(scope.task, selected)
+        all_counts.append(
+            TaskCounts(scope, list(patients), [*patients.values()], cases, selected, drawn, by_row)
+        )
+    return all_counts
+
+
+def _row_counts(scope: Scope, row: Row, places: Mapping[str, int]) -> RowCounts:
+    levels = len(scope.levels)
+    # Another process may be adding answers, to cases that were not there a moment ago.
+    found = [answer for answer in scope.counts(row.label) if answer[0] in places]
+    place = np.array([places[answer[0]] for answer in found], int)
+    repeat = np.array([answer[1] for answer in found], int)
+    repeats = scope.run.identity.get("repeats", 1)
+    scored = np.bincount(place, minlength=len(places)) >= repeats
+    kept = scored[place]
+    counts = _numbers([answer[3] for answer in found], (levels, 3))[kept]
+    first_counts = _numbers([answer[4] for answer in found], (levels, 3))[kept]
+    return RowCounts(
+        row,
+        scored,
+        counts=_sum_by(place[kept], counts, len(places)),
+        first_counts=_sum_by(place[kept], first_counts.sum(axis=1), len(places)),
+        repeat_counts=_sum_by(repeat[kept], counts.sum(axis=1), repeats),
+        answers=int(kept.sum()),
+        reprompted=int(np.array([answer[2] > 0 for answer in found], bool)[kept].sum()),
+    )
+
+
+def _numbers(arrays: list[str], shape: tuple[int, ...]) -> Array:
+    """JSON arrays of one shape, read without making a Python object of each number."""
+    text = ",".join(arrays).translate(_NO_BRACKETS)
+    return np.fromstring(text, np.int32, len(arrays) * math.prod(shape), sep=",").reshape(-1, *shape)
+
+
+def _sum_by(index: Array, values: Array, size: int) -> Array:
+    sums = np.zeros((size, *values.shape[1:]), values.dtype)
+    np.add.at(sums, index, values)
+    return sums

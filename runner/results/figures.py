@@ -1,0 +1,151 @@
+"""Each row's figures on each task and over all tasks, with their intervals."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from runner.results.counts import RowCounts, TaskCounts
+from runner.scoring.bootstrap import Array, Estimate, estimate, f1_terms, ratio, resample
+from runner.scoring.counts import f1
+from runner.store.records import Row
+from runner.tasks import Task
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    tp: int
+    fp: int
+    fn: int
+    f1: Estimate
+
+    @property
+    def precision(self) -> float | None:
+        """0 if nothing was predicted, and None if nothing was scored."""
+        return None if self.f1.value is None else self.tp / max(self.tp + self.fp, 1)
+
+    @property
+    def recall(self) -> float | None:
+        return None if self.f1.value is None else self.tp / max(self.tp + self.fn, 1)
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A row's figures on one task, or on all of them if `task` is None."""
+
+    row: Row
+    task: Task | None
+    cases: int
+    scored: int
+    patients: int
+    micro_f1: Estimate
+    code_f1: Estimate
+    """At the finest level alone."""
+    mean_f1: Estimate
+    """The mean of the levels' F1. Over all tasks, the mean of the tasks' means."""
+    macro_f1: Estimate
+    """The mean of the cases' own micro F1."""
+    first_f1: Estimate
+    """Micro F1 had there been no reprompts."""
+    reprompt_rate: float | None
+    repeat_f1: tuple[float, ...]
+    """Each repeat's micro F1, if there is more than one."""
+    cost_usd: float | None
+    """What the distinct replies behind these answers cost, whichever run paid for them."""
+    model_versions: tuple[str, ...]
+    levels: tuple[Level, ...] = ()
+
+    @property
+    def repeat_sd(self) -> float | None:
+        return float(np.std(self.repeat_f1, ddof=1)) if self.repeat_f1 else None
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One row on one task, resampled. `sums` is [resample, each level then `first` and `macro`, term]."""
+
+    task_counts: TaskCounts
+    row_counts: RowCounts
+    sums: Array
+
+
+def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Figures]]:
+    """The figures by task, and those over all tasks for the rows that have every task."""
+    parts: dict[Row, list[_Part]] = {}
+    for task_counts in all_counts:
+        if task_counts.rows:
+            sums = resample(
+                task_counts.patients,
+                np.stack([_terms(row_counts) for row_counts in task_counts.rows], axis=1),
+            )
+            for index, row_counts in enumerate(task_counts.rows):
+                parts.setdefault(row_counts.row, []).append(_Part(task_counts, row_counts, sums[:, index]))
+    by_task, overall = [], []
+    for row, own in parts.items():
+        replies = [set(part.task_counts.scope.replies(row.label)) for part in own]
+        for part, used in zip(own, replies, strict=True):
+            by_task.append(_figures([part], used, part.task_counts.task))
+        if len(own) == len(all_counts):
+            overall.append(_figures(own, set().union(*replies), None))
+    return by_task, overall
+
+
+def _terms(row_counts: RowCounts) -> Array:
+    levels = f1_terms(row_counts.counts)
+    macro = np.stack([np.nan_to_num(ratio(levels.sum(axis=1))), row_counts.scored], axis=-1)
+    return np.concatenate([levels, f1_terms(row_counts.first_counts)[:, None], macro[:, None]], axis=1)
+
+
+def _figures(
+    parts: Sequence[_Part], replies: set[tuple[str, float | None, str | None]], task: Task | None
+) -> Figures:
+    row = parts[0].row_counts.row
+    patients = len(set().union(*(part.task_counts.patients_of(part.row_counts.scored) for part in parts)))
+    known = all(part.row_counts.answers for part in parts)
+    scales = [
+        1.0 if len(parts) == 1 else part.task_counts.drawn / part.task_counts.selected for part in parts
+    ]
+
+    def scaled(arrays: Iterable[Array]) -> Array:
+        return np.asarray(sum(scale * array for scale, array in zip(scales, arrays, strict=True)))
+
+    def pooled(columns: slice) -> Estimate:
+        terms = scaled(part.sums[:, columns].sum(axis=1) for part in parts)
+        return estimate(ratio(terms), patients) if known else Estimate()
+
+    means = np.mean([ratio(part.sums[:, :-2]).mean(axis=1) for part in parts], axis=0)
+    repeats = scaled(part.row_counts.repeat_counts for part in parts).tolist()
+    answers = sum(part.row_counts.answers for part in parts)
+    return Figures(
+        row,
+        task,
+        cases=sum(part.task_counts.cases for part in parts),
+        scored=sum(int(part.row_counts.scored.sum()) for part in parts),
+        patients=patients,
+        micro_f1=pooled(slice(-2)),
+        code_f1=pooled(slice(-3, -2)),
+        mean_f1=estimate(means, patients),
+        macro_f1=pooled(slice(-1, None)),
+        first_f1=pooled(slice(-2, -1)),
+        reprompt_rate=sum(part.row_counts.reprompted for part in parts) / answers if answers else None,
+        repeat_f1=tuple(f1(*counts) for counts in repeats) if known and len(repeats) > 1 else (),
+        cost_usd=0.0 if row.is_baseline else _total([cost for _, cost, _ in replies]),
+        model_versions=tuple(sorted({version for _, _, version in replies if version})),
+        levels=_levels(parts[0], patients) if task else (),
+    )
+
+
+def _levels(part: _Part, patients: int) -> tuple[Level, ...]:
+    totals = part.row_counts.counts.sum(axis=0).tolist()
+    return tuple(
+        Level(name, tp, fp, fn, estimate(ratio(part.sums[:, index]), patients))
+        for index, (name, (tp, fp, fn)) in enumerate(zip(part.task_counts.levels, totals, strict=True))
+    )
+
+
+def _total(costs: Sequence[float | None]) -> float | None:
+    """Unknown if any cost is, or if there are no replies, as with answers made elsewhere."""
+    known = [cost for cost in costs if cost is not None]
+    return round(math.fsum(known), 12) if costs and len(known) == len(costs) else None

@@ -1,0 +1,83 @@
+"""What a store holds: its runs, and a run's cases."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from runner.results.counts import TaskCounts
+from runner.scoring.counts import f1
+from runner.store import Store
+from runner.store.ledger import Spend, spend_of
+from runner.store.records import Invocation, Run
+from runner.store.results import scopes
+from runner.store.runs import all_runs, invocations
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    run: Run
+    invocation: Invocation
+    state: str
+    """`complete`, `running`, `incomplete`, `interrupted`, or `killed` if its process died."""
+    answered: int
+    expected: int
+    spend: Spend
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run.id,
+            "state": self.state,
+            "complete": self.state == "complete",
+            "started": datetime.fromtimestamp(self.invocation.started_at, UTC).isoformat(timespec="seconds"),
+            "data": self.run.data_name,
+            "tasks": list(self.run.identity["tasks"]),
+            "models": [row.label for row in self.run.rows],
+            "answered": self.answered,
+            "expected": self.expected,
+            "cost_usd": self.spend.billed_usd,
+            "possibly_spent_usd": self.spend.possibly_usd,
+            "pending_usd": self.spend.pending_usd,
+            "command": self.invocation.command,
+            "problems": list(self.invocation.problems),
+        }
+
+
+def list_runs(store: Store) -> list[ListedRun]:
+    """Every run, the one last worked on first."""
+    listed = []
+    for run in all_runs(store):
+        latest = invocations(store, run.id)[0]
+        tasks = scopes(store, run, latest)
+        answered = sum(scope.answered() for scope in tasks)
+        expected = sum(scope.size() * len(scope.labels) for scope in tasks) * run.identity.get("repeats", 1)
+        state: str = latest.state
+        if not is_running(store, latest):
+            # A shard that has done its part leaves the run incomplete, and a merge may complete it.
+            stopped = {"running": "killed", "complete": "incomplete"}.get(state, state)
+            state = "complete" if answered >= expected else stopped
+        listed.append(ListedRun(run, latest, state, answered, expected, spend_of(store, run.id)))
+    return listed
+
+
+def is_running(store: Store, invocation: Invocation) -> bool:
+    return invocation.state == "running" and store.owners.is_alive(invocation.owner)
+
+
+def list_cases(task_counts: TaskCounts, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """A task's case ids in the run's order, each with the mean, lowest and highest micro F1 of those rows."""
+    places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+    by_row = [(each.scored, each.counts.sum(axis=1)) for each in task_counts.rows if each.row.label in labels]
+    for case_id in task_counts.scope.selected():
+        place = places.get(case_id)
+        scores = [
+            f1(*counts[place].tolist()) for scored, counts in by_row if place is not None and scored[place]
+        ]
+        yield {
+            "id": case_id,
+            "task": task_counts.task,
+            "answered": len(scores),
+            "mean_f1": sum(scores) / len(scores) if scores else None,
+            "lowest_f1": min(scores, default=None),
+            "highest_f1": max(scores, default=None),
+        }

@@ -1,0 +1,158 @@
+"""One case from prompt to score."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.codes import Vocabulary
+from runner.digest import canonical
+from runner.errors import InputError
+from runner.provider.call import Message
+from runner.provider.reply import read_reply
+from runner.results.vocabularies import vocabulary_of
+from runner.scoring.answers import ScoredAnswer, ScoredItem
+from runner.scoring.counts import f1, pooled
+from runner.scoring.nearness import WRONG, Gold
+from runner.scoring.scorer import WRITTEN
+from runner.store import Store
+from runner.store.replies import StoredReply, look_up, messages_of
+from runner.store.results import Scope
+
+
+@dataclass(frozen=True)
+class Step:
+    """A message sent, a reply (`assistant`, `reasoning`, `tool call`), or the `provider`'s verdict."""
+
+    role: str
+    text: str
+    raw: Mapping[str, Any] | None = None
+    """A reply as it is stored."""
+
+
+@dataclass(frozen=True)
+class JudgedCode:
+    code: str
+    title: str | None
+    verdict: str
+    """A predicted code is `right`, `wrong`, or near, as in `same category`. Gold is `found` or `missed`."""
+
+
+@dataclass(frozen=True)
+class JudgedItem:
+    written: str | None
+    phrase: str | None
+    method: str
+    similarity: float
+    invented: bool
+    codes: Sequence[JudgedCode]
+
+
+@dataclass(frozen=True)
+class Walkthrough:
+    case_id: str
+    task: str
+    label: str
+    repeat: int
+    outcome: str
+    reprompts: int
+    truncated: bool
+    cut_off: bool
+    conversation: Sequence[Step]
+    items: Sequence[JudgedItem]
+    gold: Sequence[JudgedCode]
+    levels: Sequence[Mapping[str, Any]]
+    micro_f1: float
+
+
+def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -> list[Walkthrough]:
+    """Every answer of those rows to one case. Raises InputError if there is none."""
+    places = [(scope, ids.index(case_id)) for scope in scopes if case_id in (ids := scope.selected())]
+    if not places:
+        tasks = " or ".join(scope.task for scope in scopes)
+        raise InputError(
+            f"The run has no case {case_id!r} for {tasks}. Without --case, `show` lists the ids."
+        )
+    found = [
+        each
+        for scope, place in places
+        for each in walkthroughs(scope.only(place), vocabulary_of(scope), labels)
+    ]
+    if not found:
+        raise InputError(
+            f"Case {case_id!r} has no answer from {', '.join(labels)}. `runs` shows what is left."
+        )
+    return found
+
+
+def walkthroughs(scope: Scope, vocabulary: Vocabulary, labels: Iterable[str]) -> Iterator[Walkthrough]:
+    """The answers in a scope, row by row."""
+    gold = dict(scope.gold())
+    for label in labels:
+        for answer in list(scope.answers(label)):
+            if answer.case_id in gold:
+                yield _walkthrough(scope, answer, gold[answer.case_id], vocabulary)
+
+
+def _walkthrough(
+    scope: Scope, answer: ScoredAnswer, codes: Sequence[str], vocabulary: Vocabulary
+) -> Walkthrough:
+    gold = Gold(codes, vocabulary)
+    given = {gold.place(code)[0] for item in answer.items for code in item.codes}
+    return Walkthrough(
+        answer.case_id, answer.task, answer.label, answer.repeat, answer.outcome, answer.reprompts,
+        answer.truncated, answer.cut_off,
+        conversation=list(_conversation(scope.store, answer.turns)) or [Step("answer", answer.text)],
+        items=[_judge(item, gold, vocabulary) for item in answer.items],
+        gold=[
+            JudgedCode(code, vocabulary.title(code), "found" if gold.place(code)[0] in given else "missed")
+            for code in codes
+        ],
+        levels=[
+            {"name": name, "tp": tp, "fp": fp, "fn": fn, "f1": f1(tp, fp, fn)}
+            for name, (tp, fp, fn) in zip(scope.levels, answer.counts, strict=True)
+        ],
+        micro_f1=f1(*pooled(answer.counts)),
+    )  # fmt: skip
+
+
+def _judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
+    verdicts = {gold.finest: "right", WRONG: "wrong"}
+    codes = []
+    for code in item.codes:
+        _, level = gold.place(code)
+        verdict = verdicts.get(level) or f"same {vocabulary.levels[level]}"
+        codes.append(JudgedCode(code, vocabulary.title(code), verdict))
+    invented = bool(item.written) and item.method != WRITTEN
+    return JudgedItem(item.written, item.phrase, item.method, item.similarity, invented, codes)
+
+
+def _conversation(store: Store, turns: Sequence[str]) -> Iterator[Step]:
+    """Each request repeats the conversation so far; only what it adds is given."""
+    sent: list[Message] = []
+    for key in turns:
+        messages = messages_of(store, key)
+        added = messages[len(sent) :] if messages[: len(sent)] == sent else messages
+        if sent and added and added is not messages and added[0].get("role") == "assistant":
+            added = added[1:]  # The last reply, sent back.
+        for message in added:
+            content = message.get("content")
+            yield Step(message["role"], content if isinstance(content, str) else canonical(content))
+        sent = messages
+        stored = look_up(store, key)
+        if isinstance(stored, StoredReply):
+            yield from _reply_steps(stored.raw)
+        elif stored:
+            yield Step("provider", f"The prompt was rejected: {stored.value}.")
+
+
+def _reply_steps(raw: Mapping[str, Any]) -> Iterator[Step]:
+    reply = read_reply(raw)
+    message = (raw.get("choices") or [{}])[0].get("message") or {}
+    if isinstance(reasoning := message.get("reasoning_content"), str) and reasoning:
+        yield Step("reasoning", reasoning)
+    refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+    yield Step("assistant", reply.text or str(refusal or ""), raw)
+    for call in reply.tool_calls:
+        yield Step("tool call", f"{call.name}({call.arguments})")
+    if reply.finish in ("length", "content_filter"):
+        yield Step("provider", f"The reply ended early: {reply.finish}.")

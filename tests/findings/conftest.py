@@ -1,3 +1,0 @@
-from tests.findings.stores import cli, store
-
-__all__ = ["cli", "store"]
