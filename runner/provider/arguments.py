@@ -18,8 +18,13 @@ _PARAMETERS = (
     "tool_choice", "tools", "top_k", "top_logprobs", "top_p", "verbosity",
 )  # fmt: skip
 _EMBEDDED_PARAMETERS = ("max_tokens", "seed", "temperature", "top_p")
-# The budget's worst case, the guard and the reading of replies rest on these.
-_RESERVED = ("model", "messages", "n", "stream", "max_tokens", "max_completion_tokens", "options")
+RESERVED_PARAMETERS = frozenset({
+    "api_base", "api_key", "best_of", "extra_headers", "max_completion_tokens", "max_output_tokens",
+    "max_tokens", "messages", "model", "n", "options", "response_format", "stream", "stream_options",
+    "tool_choice", "tools",
+})  # fmt: skip
+"""What a user may not set, as a parameter or inside `extra_body`. These have options of their own, carry
+secrets, or would break the reading or the pricing of a reply. Ollama's `options` holds its output cap."""
 
 
 def check_names(model: Model, parameters: Mapping[str, Any]) -> None:
@@ -35,8 +40,8 @@ def check_names(model: Model, parameters: Mapping[str, Any]) -> None:
     extra = parameters.get("extra_body", {})
     if not isinstance(extra, Mapping):
         raise InputError('extra_body must be a JSON object, such as {"min_p": 0.1}.')
-    if reserved := [name for name in _RESERVED if name in extra]:
-        raise InputError(f"extra_body cannot set {reserved[0]}.")
+    if reserved := RESERVED_PARAMETERS.intersection(extra):
+        raise InputError(f"extra_body cannot set {min(reserved)}.")
 
 
 def check_key(model: Model) -> None:
