@@ -9,13 +9,11 @@ def home() -> Path:
     """The folder for downloads and derived indexes: `CLIBENCH_HOME`, else the user's cache folder."""
     if chosen := os.environ.get("CLIBENCH_HOME"):
         return Path(chosen).expanduser()
-    if sys.platform == "win32":
-        base = Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local")
-    elif sys.platform == "darwin":
-        base = Path.home() / "Library" / "Caches"
-    else:
-        base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return base / "clibench"
+    if sys.platform == "darwin":  # platformdirs would follow XDG_CACHE_HOME, away from what is stored here.
+        return Path.home() / "Library" / "Caches" / "clibench"
+    from platformdirs import user_cache_path
+
+    return user_cache_path("clibench", appauthor=False, opinion=False)
 
 
 def shipped(name: str) -> Path:

@@ -1,19 +1,36 @@
 """Turn bytes into text, and make text from users and models safe to print and to store."""
 
+import math
 import re
 
 from runner.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+# Encodings that a byte order mark or their own rules give away, then the one that takes nearly any bytes.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
+_BARE_UTF16 = ["utf_16_le", "utf_16_be"]
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def decode(data: bytes, source: object) -> str:
-    """The text of a file saved as UTF-8, UTF-16 or Windows-1252. `source` names it in a message."""
+def decode(data: bytes, source: object, *, bare_utf16: bool = True) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252. `source` names it in a message.
+
+    UTF-16 with no byte order mark is known only by how its text looks, and so are the others while it is a
+    candidate. A few words among symbols can then be misjudged: for such input, turn `bare_utf16` off.
+
+    >>> decode("38 °C".encode("cp1252"), "a note", bare_utf16=False)
+    '38 °C'
+    """
     from charset_normalizer import from_bytes
 
-    found = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    found = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS + _BARE_UTF16 * bare_utf16,
+        steps=1,
+        chunk_size=32 * bare_utf16,  # The bytes that are judged by their look: headings, and no record text.
+        threshold=math.inf,  # No text is too odd to be read.
+        preemptive_behaviour=False,  # A note that says "charset=..." declares nothing.
+    ).best()
     if found is None:
         raise InputError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(found)

@@ -15,11 +15,12 @@ from filelock import FileLock
 from runner.build.download import fetch
 from runner.build.writer import case_line, file_sha256, new_dataset, write_manifest
 from runner.cases import Case, values
-from runner.cases.encoding import decode, reading
+from runner.cases.opening import reading
 from runner.codes.forms import SYSTEMS, normalise
 from runner.errors import InputError
 from runner.folders import home
 from runner.tasks import Task
+from runner.text import decode
 
 URL = "https://zenodo.org/records/3837305/files/codiesp.zip"
 ZIP_SHA256 = "52b290233906a2eb589ac7b1d9429adeac88f6a9cae8b0d3c180504afbe61688"
@@ -180,6 +181,6 @@ def _labels(file: Traversable) -> Iterator[tuple[str, str]]:
 
 
 def _read(file: Traversable) -> str:
-    if file.is_file() and (text := values.text(decode(file.read_bytes()))):
+    if file.is_file() and (text := values.text(decode(file.read_bytes(), file, bare_utf16=False))):
         return text
     raise InputError(f"{file} is missing or empty, so this copy of CodiEsp is not complete.")

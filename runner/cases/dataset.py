@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from runner.cases.case import Case, CaseEntry
-from runner.cases.encoding import open_seekable, reading
+from runner.cases.file_index import CaseFileIndex
+from runner.cases.layout import records
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
+from runner.cases.opening import open_seekable, reading
 from runner.cases.record import LINE_HEAD, case_fields, parse_case, parse_gold
-from runner.cases.rows import Row, scan
-from runner.cases.shelf import Shelf
+from runner.cases.rows import Row
 from runner.digest import canonical
 from runner.errors import InputError
 from runner.tasks import Task
@@ -46,11 +47,10 @@ class Dataset:
     def __init__(
         self,
         rows: Iterable[Row],
-        shelf: Shelf,
+        file_index: CaseFileIndex,
         *,
         name: str,
         source: str,
-        unit: str = "line",
         manifest: Manifest = Manifest(),  # noqa: B008
         path: Path | None = None,
         folder: Path | None = None,
@@ -61,10 +61,10 @@ class Dataset:
         self.folder = folder
         self.notice = manifest.notice
         self._manifest = manifest
-        self._shelf = shelf
+        self._file_index = file_index
         self._train_file = train_file
         self._positions: dict[str, int] = {}
-        self._index(rows, source, unit)
+        self._index(rows, source)
 
     @classmethod
     def from_cases(cls, cases: Iterable[Case | Mapping[str, Any]], *, name: str = "cases") -> "Dataset":
@@ -74,13 +74,13 @@ class Dataset:
             for number, case in enumerate(cases, 1):
                 if not isinstance(case, Case | Mapping):
                     raise InputError(f"{name}, case {number}: expected a Case or a dictionary.")
-                yield Row(number, case_fields(case) if isinstance(case, Case) else dict(case))
+                yield Row(number, case_fields(case) if isinstance(case, Case) else dict(case), unit="case")
 
-        return cls(rows(), Shelf(name), name=name, source=name, unit="case")
+        return cls(rows(), CaseFileIndex(name), name=name, source=name)
 
     def get(self, id: str) -> Case:
         """The case with that id. Raises KeyError, or ClibenchError if its file has been edited."""
-        fields = self._shelf.fetch(self._positions[id])
+        fields = self._file_index.fetch(self._positions[id])
         return parse_case(fields, self.name, restricted=self._manifest.restricted)
 
     def __iter__(self) -> Iterator[Case]:
@@ -106,22 +106,24 @@ class Dataset:
         """Each training case's gold, streamed without reading its text. None with no training split."""
         return None if self._train_file is None else _gold_in(self._train_file)
 
-    def _index(self, rows: Iterable[Row], source: str, unit: str) -> None:
+    def _index(self, rows: Iterable[Row], source: str) -> None:
         entries: list[CaseEntry] = []
-        lines: list[int] = []
+        numbers: list[int] = []
         ignored: set[str] = set()
         content = hashlib.sha256()
         for row in rows:
-            where = f"{source}, {unit} {row.line}"
+            where = f"{source}, {row.where}"
             case = parse_case(row.fields, where, restricted=self._manifest.restricted, ignored=ignored)
             if (earlier := self._positions.setdefault(case.id, len(entries))) < len(entries):
-                raise InputError(f"{where}, field 'id': a duplicate of the id of {unit} {lines[earlier]}.")
+                raise InputError(
+                    f"{where}, field 'id': a duplicate of the id of {row.unit} {numbers[earlier]}."
+                )
             if row.place:
-                self._shelf.point_at(*row.place)
+                self._file_index.point_at(*row.place)
             else:
-                self._shelf.copy(case)
+                self._file_index.copy(case)
             entries.append(CaseEntry(case.id, case.patient, tuple(case.gold), case.restricted))
-            lines.append(row.line)
+            numbers.append(row.number)
             content.update(_content(case))
         if not entries:
             raise InputError(f"{source} holds no cases.")
@@ -181,8 +183,8 @@ def _load_file(
     with reading(path):
         file = open_seekable(path)
         return Dataset(
-            scan(file, path),
-            Shelf(str(path), file),
+            records(file, path),
+            CaseFileIndex(str(path), file),
             name=name,
             source=str(path),
             manifest=manifest,
@@ -194,8 +196,8 @@ def _load_file(
 
 def _gold_in(path: Path) -> Iterator[Mapping[Task, tuple[str, ...]]]:
     with reading(path), open_seekable(path) as file:
-        for row in scan(file, path, head=LINE_HEAD):
-            yield parse_gold(row.fields, f"{path}, line {row.line}")
+        for row in records(file, path, head=LINE_HEAD):
+            yield parse_gold(row.fields, f"{path}, {row.where}")
 
 
 def _content(case: Case) -> bytes:

@@ -1,6 +1,7 @@
 """What a case's fields are called, and where a field of a flat row belongs."""
 
 import re
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -49,6 +50,13 @@ def place(name: str) -> tuple[str, str]:
 def means_restricted(name: str) -> bool:
     """Whether a field was probably meant as the restricted flag."""
     return meant(name) == "restricted"
+
+
+def holds_restricted(value: object) -> bool:
+    """Whether an object has such a field, itself or in an object that it holds."""
+    objects = [value, *value.values()] if isinstance(value, Mapping) else []
+    names = (name for each in objects if isinstance(each, Mapping) for name in each)
+    return any(means_restricted(field_name(str(name))) for name in names)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,5 @@
 """The `parse` command: show how an answer is read."""
 
-import codecs
 import json
 import sys
 from typing import Annotated
@@ -23,7 +22,7 @@ def parse(
     from runner import parsing
     from runner.errors import InputError
     from runner.tasks import as_task
-    from runner.text import printable
+    from runner.text import decode, printable
 
     known_task = as_task(task)
     if sys.stdin is None:
@@ -33,7 +32,7 @@ def parse(
     data = sys.stdin.buffer.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise InputError(f"The input is over {_MAX_BYTES // 1_000_000} MB. Give one answer at a time.")
-    parsed = parsing.parse(_decoded(data), known_task)
+    parsed = parsing.parse(decode(data, "The input"), known_task)
     if as_json:
         items = [{"code": item.code, "phrase": item.phrase} for item in parsed.items]
         print(json.dumps({"outcome": parsed.outcome, "items": items}))
@@ -50,17 +49,3 @@ def parse(
     for item in parsed.items:
         code = f"{item.code or '-':<{width}}  " if width else ""
         print(f"  {code}{printable(item.phrase or '')}".rstrip())
-
-
-def _decoded(data: bytes) -> str:
-    """The text of a file as editors and shells save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    encoding = json.detect_encoding(data)  # By byte order mark, else by where the zero bytes fall.
-    if not encoding.startswith("utf-8"):
-        return data.decode(encoding, errors="replace")
-    try:
-        # Not final, so that a reply cut in the middle of a character is still UTF-8.
-        return codecs.getincrementaldecoder("utf-8-sig")().decode(data, final=False)
-    except UnicodeDecodeError:
-        text = data.decode("utf-8-sig", errors="replace")
-        partly_utf8 = not text.replace("\ufffd", "").isascii()
-        return text if partly_utf8 else data.decode("cp1252", errors="replace")

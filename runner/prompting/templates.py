@@ -10,6 +10,7 @@ from runner.errors import InputError
 from runner.folders import shipped
 from runner.prompting.record import SECTIONS, Record
 from runner.tasks import TASKS, Task
+from runner.text import decode
 
 _SUFFIX = ".jinja"
 
@@ -19,9 +20,11 @@ class Prompts:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._paths = {path.name: path for path in shipped("prompts").glob(f"*{_SUFFIX}")}
+        sources = {name: path.read_text(encoding="utf-8") for name, path in self._paths.items()}
         if folder is not None:
-            self._paths |= _own_templates(folder, set(self._paths))
-        sources = {name: _read(path) for name, path in self._paths.items()}
+            own = _own_templates(folder, set(self._paths))
+            self._paths |= own
+            sources |= {name: _read(path) for name, path in own.items()}
         self.checksum = digest(sources)
         self._environment = jinja2.Environment(
             loader=jinja2.DictLoader(sources),
@@ -81,9 +84,5 @@ def _own_templates(folder: Path, known: set[str]) -> dict[str, Path]:
 
 
 def _read(path: Path) -> str:
-    data = path.read_bytes()
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = decode(path.read_bytes(), path, bare_utf16=False)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -31,8 +31,9 @@ def test_empty_input_is_unreadable():
     assert json.loads(run(b"", "labs", "--json")) == {"outcome": "unreadable", "items": []}
 
 
-def test_any_bytes_give_json():
-    assert set(json.loads(run(bytes(range(256)), "labs", "--json"))) == {"outcome", "items"}
+def test_bytes_that_are_no_text_are_refused():
+    with pytest.raises(InputError, match="not text"):
+        run(bytes(range(255)), "labs")
 
 
 def test_an_answer_cannot_drive_the_terminal():

@@ -1,11 +1,11 @@
 """Read a user's list of test stays."""
 
-import codecs
-import csv
-import json
 import re
 from pathlib import Path
 
+from runner.cases.delimited import csv_cells
+from runner.cases.opening import open_seekable, reading, unpacked
+from runner.cases.rows import is_json, json_values, table_text
 from runner.errors import InputError
 
 _LARGEST_BYTES = 256 << 20
@@ -15,39 +15,21 @@ _NUMBER = re.compile(r"([0-9]{1,18})(?:[.,]0+)?")  # pandas writes 20044587.0 wh
 
 def read_ids(path: Path) -> set[int]:
     """The `hadm_id`s in a file: a plain list, a table with that column, or JSON or JSON Lines of either."""
-    text = _text(path).strip()
-    ids = _from_json(path, text) if text.startswith(("[", "{")) else _from_table(path, text)
+    with reading(path), open_seekable(path) as file:
+        data = unpacked(file).read(_LARGEST_BYTES + 1)
+    if len(data) > _LARGEST_BYTES:
+        raise InputError(f"{path} is over {_LARGEST_BYTES >> 20} MB. Give a file of hadm_id values alone.")
+    text = table_text(data, path).rstrip("\x1a")
+    ids = _from_json(path, text) if is_json(text) else _from_table(path, text)
     if not ids:
         raise InputError(f"{path} holds no hadm_id.")
     return ids
 
 
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(data) > _LARGEST_BYTES:
-        raise InputError(f"{path} is over {_LARGEST_BYTES >> 20} MB. Give a file of hadm_id values alone.")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace").rstrip("\x1a")
-    if "\0" in text:
-        raise InputError(f"{path} is not text. Save the hadm_id values as CSV or one to a line.")
-    return text
-
-
 def _from_json(path: Path, text: str) -> set[int]:
-    try:
-        try:
-            entries = json.loads(text)
-        except json.JSONDecodeError:
-            entries = [json.loads(line) for line in text.split("\n") if line.strip()]
-    except (ValueError, RecursionError):
-        raise InputError(f"{path} is neither valid JSON nor JSON Lines.") from None
     values = [
         entry.get("hadm_id", entry.get("id")) if isinstance(entry, dict) else entry
-        for entry in (entries if isinstance(entries, list) else [entries])
+        for _, entry in json_values(text, path)
     ]
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
@@ -55,16 +37,8 @@ def _from_json(path: Path, text: str) -> set[int]:
 
 
 def _from_table(path: Path, text: str) -> set[int]:
-    lines = text.splitlines()
-    header = next(
-        (line for line in lines if re.search(r"hadm[ _-]?id", line, re.I)), lines[0] if lines else ""
-    )
-    try:
-        table = csv.reader((line + "\n" for line in lines), delimiter=max(",;\t|", key=header.count))
-        rows = [(table.line_num, [cell.strip() for cell in row]) for row in table]
-    except csv.Error:
-        raise InputError(f"{path} is not valid CSV.") from None
-    rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith(("#", "sep="))]
+    rows = [(line, [cell.strip() for cell in row]) for line, row in csv_cells(text, path)]
+    rows = [(line, row) for line, row in rows if not row[0].startswith(("#", "sep="))]
     for index, (_, row) in enumerate(rows):
         if named := [(cell.lower(), place) for place, cell in enumerate(row) if _HEADER.fullmatch(cell)]:
             place = min(named)[1]  # hadm_id before id.

@@ -17,12 +17,13 @@ from typing import IO, Any
 import numpy as np
 from isal import igzip, isal_zlib
 
+from runner.cases.delimited import find_headings
 from runner.errors import InputError
+from runner.text import decode
 
 PIECE_BYTES = 96 << 20
 _BLOCK_BYTES = 1 << 20
 _GZIP = b"\x1f\x8b"
-_DELIMITERS = ",;\t|"
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,10 @@ class TableReader:
             raise InputError(f"{self.path} has no header row. Download it again.")
         if line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise InputError(f"{self.path} is in UTF-16. Save it as UTF-8, or use the file as downloaded.")
-        text = line.decode("utf-8-sig", errors="replace").strip("\r\n")
+        text = decode(line, self.path, bare_utf16=False).strip("\r\n")
         if "\r" in text:
             raise InputError(f"{self.path} ends its lines with a bare CR. Use the file as downloaded.")
-        delimiter = max(_DELIMITERS, key=text.count)
+        _, delimiter = find_headings([text])
         names = next(csv.reader([text[:10_000]], delimiter=delimiter), [])
         return Header(tuple(name.strip().lower() for name in names), delimiter, line.endswith(b"\r\n"))
 

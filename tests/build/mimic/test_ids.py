@@ -32,7 +32,7 @@ def test_ids_as_people_save_them(tmp_path, data):
         (b"hadm_id\n21\n2.2E+07\n", "line 3: expected a hadm_id"),
         (b"1,21\n2,22\n", "none is headed hadm_id"),
         (b"subject_id\n21\n", "line 1: expected a hadm_id"),
-        (b"[21,", "neither valid JSON"),
+        (b"[21,", "broken JSON"),
         (b'[{"stay": 21}]', "entry 1"),
         (b"PK\x03\x04\x00", "not text"),
     ],

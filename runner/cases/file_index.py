@@ -15,7 +15,7 @@ from runner.errors import ClibenchError, InputError
 _IN_MEMORY_BYTES = 16 << 20
 
 
-class Shelf:
+class CaseFileIndex:
     """Lines of JSON by position: in the user's own file where it is JSON Lines, else in a private copy.
 
     It holds the file open, so renaming, replacing or deleting it changes nothing. An edit in place is caught.
@@ -35,7 +35,7 @@ class Shelf:
         self._places.extend((offset, len(line), zlib.crc32(line)))
 
     def copy(self, case: Case) -> None:
-        """Keep a case that has no line of its own. One shelf either points or copies."""
+        """Keep a case that has no line of its own. One index either points or copies."""
         if self._copy is None:
             self._copy = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._copy.close)
@@ -65,5 +65,5 @@ class Shelf:
             raise ClibenchError(
                 f"{self._name} changed while it was in use. Run the command again: stored replies are reused."
             )
-        fields: dict[str, Any] = parse_line(line)
+        fields: dict[str, Any] = parse_line(line, self._name)
         return fields
