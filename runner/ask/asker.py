@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from runner.ask.decisions import Decisions
 from runner.ask.outcomes import ContextOverflow, spent_on_reasoning
 from runner.provider.call import Failure, Message, Reply, Request
 from runner.provider.model import Model
@@ -34,8 +35,9 @@ class Target:
 class Asker:
     """The `ask` of one answer. It keeps the key of each request, so that the conversation can be shown."""
 
-    def __init__(self, target: Target, obtain: Obtain, repeat: int) -> None:
-        self._target, self._obtain, self._repeat = target, obtain, repeat
+    def __init__(self, target: Target, obtain: Obtain, decisions: Decisions, repeat: int) -> None:
+        self._target, self._obtain, self._decisions, self._repeat = target, obtain, decisions, repeat
+        self._replies: list[Reply] = []
         self.turns: list[str] = []
 
     async def __call__(
@@ -45,9 +47,19 @@ class Asker:
         reply = await self._once(messages, sent, shared_prefix)
         if reply is None:
             raise ContextOverflow
-        if spent_on_reasoning(reply) and (cap := self._target.raised_cap) > sent["max_tokens"]:
+        if (
+            reply.finish == "length"
+            and (cap := self._target.raised_cap) > sent["max_tokens"]
+            and self._decisions.decide(self._key_of(reply), "raise cap", wanted=spent_on_reasoning(reply))
+        ):
             return await self._once(messages, {**sent, "max_tokens": cap}, None) or reply
         return reply
+
+    def should_reprompt(self, reply: Reply, *, unreadable: bool) -> bool:
+        return self._decisions.decide(self._key_of(reply), "reprompt", wanted=unreadable)
+
+    def _key_of(self, reply: Reply) -> str:
+        return next(key for key, each in zip(self.turns, self._replies, strict=True) if each is reply)
 
     async def _once(
         self, messages: Sequence[Message], parameters: Mapping[str, Any], prefix: str | None
@@ -58,4 +70,6 @@ class Asker:
         if outcome is Failure.OVERFLOW:
             return None
         self.turns.append(request.key)
-        return read_reply(outcome.raw) if isinstance(outcome, StoredReply) else Reply("", "content_filter")
+        reply = read_reply(outcome.raw) if isinstance(outcome, StoredReply) else Reply("", "content_filter")
+        self._replies.append(reply)
+        return reply

@@ -17,6 +17,9 @@ class Ask(Protocol):
         lower the bill, and never changes the answer.
         """
 
+    def should_reprompt(self, reply: Reply, *, unreadable: bool) -> bool:
+        """Whether to reprompt after `reply`: `unreadable`, unless an earlier parser has already decided."""
+
 
 class ContextOverflow(Exception):
     """The prompt is too long for the model."""

@@ -51,6 +51,7 @@ def run(
     window: Annotated[int | None, _option("N", "The model's context window in tokens, if it is not known.")] = None,
     params: Annotated[list[str] | None, _option("KEY=VALUE", "A parameter to send, such as temperature=0. Repeatable.", "--param")] = None,
     reprompts: Annotated[int | None, _option("N", "Follow-ups for an unreadable answer. Default 2; 0 is strict.")] = None,
+    reprompt_again: Annotated[bool | None, _option(None, "Reprompt the stored replies that an earlier version accepted and this one cannot read.", "--reprompt-again")] = None,
     strategy: Annotated[list[str] | None, _option("NAME,...", "zero-shot (the default), agent, workflow. Each is a row.")] = None,
     turns: Annotated[int | None, _option("N", "An agent's most turns of tool calls. Default 5.")] = None,
     shots: Annotated[int | None, _option("K", "Worked examples from the training split.")] = None,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from runner.ask.decisions import Decisions
 from runner.ask.door import Door
 from runner.ask.halt import Halt, stop_all
 from runner.ask.line import BUDGET_SPENT
@@ -33,6 +34,7 @@ class Board:
     ) -> None:
         self.plan, self.desk = plan, Desk(plan.scorers, store)
         self._store, self._progress, self._halts, self._turnstile = store, progress, halts, turnstile
+        self.decisions = Decisions(store, plan.run.id, again=plan.settings.reprompt_again)
         self.rules = _stopping_rules(plan)
         self._counted: dict[Task, list[tuple[Cell, int, tuple[int, int, int], int]]] = {
             task: [] for task in self.rules
@@ -81,7 +83,7 @@ class Board:
             cell, scorer = progress.cells[task], self.plan.scorers[task].id
             stored = runs.stored_counts(self._store, self.plan.run.id, scorer, row.label, task)
             for case_id, repeat, counts, reprompts, turns in stored:
-                if unit := units.get((case_id, repeat)):
+                if (unit := units.get((case_id, repeat))) and self.decisions.are_settled(turns):
                     finished.add(unit)
                     for key in turns:
                         door.count_stored(key, cell)
@@ -114,7 +116,10 @@ class Board:
 
     def write(self) -> None:
         answers, self._unwritten = self._unwritten, []
-        if answers:
+        if not (answers or self.decisions.unsaved):
+            return
+        with self._store.writing():
+            self.decisions.save({key for _, _, answer in answers for key in answer.turns})
             runs.save_answers(self._store, self.plan.run, answers)
 
     @contextmanager

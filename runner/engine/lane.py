@@ -104,7 +104,7 @@ class Lane:
     async def _answer(self, case: Case, unit: Unit, cell: Cell) -> tuple[strategy.Answer, list[str]]:
         if self._target is None:
             return (await self._board.baselines()).answer(self._row.model, case, unit.task), []
-        ask = Asker(self._target, partial(self._obtain, unit, cell), unit.repeat)
+        ask = Asker(self._target, partial(self._obtain, unit, cell), self._board.decisions, unit.repeat)
         answer = await strategy.answer(replace(case, gold={}), unit.task, ask, setup=self._setup)
         return answer, ask.turns
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from runner import strategy
 from runner.ask.asker import Asker, Target
+from runner.ask.decisions import Decisions
 from runner.ask.limiter import MOST_IN_FLIGHT, lowest
 from runner.ask.live import estimate_input_tokens
 from runner.ask.outcomes import Unanswered
@@ -127,6 +128,7 @@ class _Rehearsal:
 
     def lines(self) -> list[QuoteLine]:
         plan = self._plan
+        decisions = Decisions(self._store, plan.run.id, again=plan.settings.reprompt_again)
         finished: dict[tuple[Task, str, int], list[str]] = {}
         for task, scorer in plan.scorers.items():
             stored = runs.stored_counts(self._store, plan.run.id, scorer.id, self._label, task)
@@ -134,12 +136,13 @@ class _Rehearsal:
         # A request counts for the first task to need it, which in a workflow is then its own step.
         for unit in sorted(plan.units, key=lambda unit: list(STEPS).index(unit.task)):
             self._line = self._lines[unit.task]
-            if (turns := finished.get((unit.task, unit.case_id, unit.repeat))) is not None:
+            turns = finished.get((unit.task, unit.case_id, unit.repeat))
+            if turns is not None and decisions.are_settled(turns):
                 for key in turns:
                     self._is_new(key, cached=True)
                 continue
             self._unpaid = []
-            ask = Asker(self._target, self._obtain, unit.repeat)
+            ask = Asker(self._target, self._obtain, decisions, unit.repeat)
             _drive(strategy.answer(plan.dataset.get(unit.case_id), unit.task, ask, setup=self._setup))
             self._add_worst_case()
         seconds = None if plan.in_batch(self._target) else self._seconds()

@@ -116,6 +116,7 @@ class Settings(ModelSettings):
     format: Literal["text", "json"] = "text"
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     reprompts: Annotated[int, Field(ge=0, le=10)] = 2
+    reprompt_again: bool = False
     prompts: Path | None = None
     matcher: str = "clinical"
     embedding_model: str | None = None

@@ -1,5 +1,8 @@
 """Copy one store's contents into another, as when shards are joined."""
 
+from collections import defaultdict
+
+from runner.store import decisions
 from runner.store.database import Store
 
 # Not `spend`, which triggers keep in step with `calls`.
@@ -7,6 +10,11 @@ _TABLES = (
     "messages", "requests", "replies", "rejections", "tool_results", "model_sizes",
     "calls", "jobs", "runs", "invocations", "selection", "cases", "answers",
 )  # fmt: skip
+# Where both stores have a reply to a request, this one's stands, and a decision on the other does not apply.
+_THEIR_DECISIONS = (
+    "select theirs.* from other.decisions theirs left join main.replies ours using (key) "
+    "where ours.raw is null or ours.raw = (select raw from other.replies where key = theirs.key)"
+)
 
 
 def merge_into(store: Store, other: Store) -> int:
@@ -15,6 +23,15 @@ def merge_into(store: Store, other: Store) -> int:
     Merging again changes nothing, and merging a later state of the same store brings it up to date.
     """
     with store.attached(other), store.writing() as db:
+        reversals = defaultdict(list)
+        for run, key, kind in db.execute(
+            f"select run, key, kind from ({_THEIR_DECISIONS}) theirs "
+            "join main.decisions ours using (key, kind, run) where theirs.taken > ours.taken"
+        ):
+            reversals[run].append((key, kind))
+        for run, follow_ups in reversals.items():
+            decisions.take(store, run, follow_ups)
+        db.execute(f"insert or ignore into decisions {_THEIR_DECISIONS}")
         added = {
             table: db.execute(f"insert or ignore into {table} select * from other.{table}").rowcount
             for table in _TABLES

@@ -83,6 +83,10 @@ class Scope:
         joined = "cross join json_each(a.turns) turn cross join replies r on r.key = turn.value"
         return self._answers(label, "r.key, r.cost_usd, r.model_version", joined)
 
+    def turns(self, label: str) -> Iterator[list[str]]:
+        """The keys of the requests behind each of a row's answers."""
+        return (json.loads(turns) for (turns,) in self._answers(label, "turns"))
+
     def answers(self, label: str) -> Iterator[ScoredAnswer]:
         columns = "a.case_id, repeat, outcome, text, reprompts, truncated, cut_off, "
         for case_id, repeat, outcome, text, reprompts, truncated, cut_off, *lists in self._answers(

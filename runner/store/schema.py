@@ -7,7 +7,9 @@ import sqlite3
 
 from sqlite_utils import Database, Migrations
 
-FORMAT = 1
+from runner.store.format_1 import derive_decisions
+
+FORMAT = 2
 APPLICATION_ID = 0x436C4942  # "ClIB"
 
 migrations = Migrations("clibench")
@@ -97,3 +99,24 @@ def create_tables(db: Database) -> None:
             statement = ""
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute("pragma user_version = 1")
+
+
+_DECISIONS = """
+create table decisions (
+    -- Whether a run followed a reply up, by a `reprompt` or a try with a `raise cap`. `wanted` is what
+    -- version `parser` would have done, the last to read the reply.
+    key text not null, kind text not null, run text not null,
+    taken integer not null, wanted integer not null, parser text, primary key (key, kind, run)
+) without rowid
+"""
+
+
+@migrations()
+def add_decisions(db: Database) -> None:
+    db.execute(_DECISIONS)
+    db.conn.executemany(
+        "insert into decisions values (?1, ?2, ?3, ?4, ?4, null) "
+        "on conflict (key, kind, run) do update set taken = max(taken, excluded.taken)",
+        derive_decisions(db.conn),
+    )
+    db.execute("pragma user_version = 2")

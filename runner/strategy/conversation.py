@@ -38,7 +38,8 @@ async def conclude(
         # Providers reject an empty turn.
         messages.append({"role": "assistant", "content": reply.text if reply.text.strip() else "(no answer)"})
         answer = read_answer(reply, task, reprompts)
-        if answer.outcome != "unreadable" or reprompts >= setup.reprompts:
+        unreadable = answer.outcome == "unreadable"
+        if reprompts >= setup.reprompts or not ask.should_reprompt(reply, unreadable=unreadable):
             return answer
         reprompts += 1
         follow_up = setup.prompts.reprompt(task, reprompts, answer_format=setup.variant.answer_format)

@@ -34,9 +34,12 @@ def print_ending(console: Console, plan: Plan, ending: Ending) -> None:
         )
     console.print()
     note(console, bill, "")
-    if not ending.summary.complete:
+    for text in ending.notes:
+        note(console, text, "yellow")
+    if not ending.summary.complete or ending.would_reprompt:
         for problem in ending.invocation.problems:
             note(console, problem, "yellow")
+    if not ending.summary.complete:
         _command(
             console, "These results are partial. To resume, without paying twice", ending.invocation.command
         )

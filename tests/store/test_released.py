@@ -4,14 +4,18 @@
 Never regenerate one. If this fails, the change would make users pay again, or needs a migration.
 """
 
+import json
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import runner
 from runner.store.schema import FORMAT
+from tests.conftest import SHARED
 
 DUMPS = Path(__file__).parent / "released"
 CASES = [
@@ -58,3 +62,34 @@ def test_every_reply_still_hits(cache, options):
         db.execute("delete from answers")  # So that each conversation is replayed from its prompts.
     lines = runner.quote(CASES, cache=cache, **COMMON, **options)["lines"]
     assert all(line["cached"] == line["requests"] > 0 for line in lines)
+
+
+def fields(value, path=""):
+    """The path of every field in a JSON value."""
+    if isinstance(value, list):
+        return {field for each in value for field in fields(each, path)}
+    if isinstance(value, dict):
+        return {field for name, each in value.items() for field in fields(each, f"{path}.{name}")} | {path}
+    return {path}
+
+
+def test_the_commands_of_the_last_release_replay_with_nothing_sent(tmp_path, monkeypatch):
+    from runner.cli.app import make_app
+
+    if not (archive := SHARED / "released" / "6bc7bdb.tar.xz").is_file():
+        pytest.skip("needs the release's store in ../shared/released, which is not part of the project")
+    with tarfile.open(archive) as packed:
+        packed.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("runner.provider.client.Client.prepare", lambda *_: pytest.fail("It would send."))
+    commands = json.loads(Path("commands.json").read_text("utf-8"))
+    assert len(commands) == 11
+    with closing(sqlite3.connect("cache/clibench.db")) as db, db:
+        db.execute("update answers set scorer = 'older'")  # So that each conversation is replayed.
+    for command in commands:
+        result = CliRunner().invoke(make_app(), ["run", *command["args"]], catch_exceptions=False)
+        output = json.loads(result.stdout)
+        assert (result.exit_code, output["run"], output["spent_now_usd"]) == (0, command["run"], 0)
+        assert fields(command["json"]) <= fields(output)
