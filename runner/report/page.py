@@ -14,7 +14,7 @@ from runner.errors import InputError
 from runner.report import provenance
 from runner.report.browser import browser_content, cases_per_task
 from runner.report.content import boards, content, row_names
-from runner.report.privacy import LEAST, Discretion
+from runner.report.privacy import LEAST, Redactor
 from runner.results.saving import save
 from runner.results.standings import Standing
 from runner.results.subgroups import SMALL_BELOW
@@ -28,7 +28,7 @@ def write_report(summary: Summary, path: Path, *, cases: bool = False, case_limi
     """Write one self-contained HTML file. The summary's store must still be open.
 
     By default it holds no record text, model text or case id. `cases` adds a browser of the first
-    `case_limit` cases of each task, and makes the file its owner's alone.
+    `case_limit` cases of each task, and lets only its owner read the file.
     """
     if not any(line.figures.scored for lines in summary.results.values() for line in lines):
         raise InputError(f"Run {summary.run.id} has no scored case yet. `runs` shows how to resume it.")
@@ -37,8 +37,8 @@ def write_report(summary: Summary, path: Path, *, cases: bool = False, case_limi
 
 
 def _render(summary: Summary, *, cases: bool, limit: int) -> Iterator[str]:
-    discretion = Discretion(summary.run, cases=cases)
-    names = row_names(summary, discretion)
+    redactor = Redactor(summary.run, cases=cases)
+    names = row_names(summary, redactor)
     environment = Environment(
         loader=PackageLoader("runner.report", "assets"),
         autoescape=True,
@@ -51,14 +51,14 @@ def _render(summary: Summary, *, cases: bool, limit: int) -> Iterator[str]:
     yield from environment.get_template("report.html").generate(
         summary=summary,
         names=names,
-        data_name=discretion.scrub(summary.run.data_name),
+        data_name=redactor.scrub(summary.run.data_name),
         date=datetime.fromtimestamp(summary.invocation.started_at, UTC).date().isoformat(),
         boards=leaderboards,
         findings=list(_findings(leaderboards, names)),
-        facts=provenance.run_facts(summary, discretion),
-        model_facts=provenance.model_facts(summary, names, discretion),
-        task_facts=provenance.task_facts(summary, discretion),
-        content=content(summary, names, discretion),
+        facts=provenance.run_facts(summary, redactor),
+        model_facts=provenance.model_facts(summary, names, redactor),
+        task_facts=provenance.task_facts(summary, redactor),
+        content=content(summary, names, redactor),
         browser=browser_content(summary, names, limit) if cases else None,
         case_limit=limit
         if any(task_counts.cases > limit for task_counts in summary.counts.values())

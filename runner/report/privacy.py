@@ -16,7 +16,7 @@ _URL = re.compile(r"(?i)\b([a-z][a-z0-9+]*://)(?:[^/\s]*@)?([^/\s?#,\]\"]*)[^\s,
 _FOLDERS = re.compile(r"(?:^|(?<=[\s=\"(\[])|(?<=\w/))(?:~|\.{1,2}|[A-Za-z]:)?[/\\](?:[^/\\,\"\]]*[/\\])*")
 
 
-class Discretion:
+class Redactor:
     """Decides what may be named. With `cases` a report holds the records, so rare values stay in."""
 
     def __init__(self, run: Run, *, cases: bool) -> None:
@@ -39,6 +39,9 @@ class Discretion:
         for secret in self._secrets:
             text = text.replace(secret, "(hidden)")
         return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
+
+
+Discretion = Redactor  # The name that content.py imports.
 
 
 def _secrets(value: Any, is_secret: bool) -> Iterator[str]:

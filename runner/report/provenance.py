@@ -5,19 +5,19 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from runner.report.privacy import Discretion
+from runner.report.privacy import Redactor
 from runner.results.summary import Summary
 from runner.version import __version__
 
 
-def run_facts(summary: Summary, discretion: Discretion) -> dict[str, str]:
+def run_facts(summary: Summary, redactor: Redactor) -> dict[str, str]:
     run, settings, spend = summary.run, summary.invocation.settings, summary.spend
     started = datetime.fromtimestamp(summary.invocation.started_at, UTC)
     spent = "unknown" if spend.billed_usd is None else f"${spend.billed_usd:,.4f}"
     facts = {
         "Run": run.id,
         "Last worked on": f"{started:%Y-%m-%d %H:%M} UTC",
-        "Data": discretion.scrub(run.data_name) + (" (restricted)" if run.restricted else ""),
+        "Data": redactor.scrub(run.data_name) + (" (restricted)" if run.restricted else ""),
         "Data checksum": run.identity["data"],
         "Prompts checksum": run.identity.get("prompts") or "unknown: the answers were made elsewhere",
         "Reprompts allowed": run.identity.get("reprompts"),
@@ -34,7 +34,7 @@ def run_facts(summary: Summary, discretion: Discretion) -> dict[str, str]:
     return {name: str(value) for name, value in facts.items() if value is not None}
 
 
-def model_facts(summary: Summary, names: Mapping[str, str], discretion: Discretion) -> list[dict[str, str]]:
+def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> list[dict[str, str]]:
     versions: dict[str, set[str]] = {label: set() for label in names}
     for lines in summary.results.values():
         for line in lines:
@@ -53,17 +53,17 @@ def model_facts(summary: Summary, names: Mapping[str, str], discretion: Discreti
                 {
                     "Model": names[row.label],
                     "Version, as the provider gave it": ", ".join(
-                        map(discretion.scrub, sorted(versions[row.label]))
+                        map(redactor.scrub, sorted(versions[row.label]))
                     )
                     or "not given",
-                    "Parameters": discretion.scrub(", ".join(shown)),
+                    "Parameters": redactor.scrub(", ".join(shown)),
                     "USD per million tokens, in / out": _price(summary.invocation.prices.get(row.model)),
                 }
             )
     return facts
 
 
-def task_facts(summary: Summary, discretion: Discretion) -> list[dict[str, str]]:
+def task_facts(summary: Summary, redactor: Redactor) -> list[dict[str, str]]:
     facts = []
     for task, task_counts in summary.counts.items():
         scorer = summary.invocation.scorers[task]
@@ -74,9 +74,9 @@ def task_facts(summary: Summary, discretion: Discretion) -> list[dict[str, str]]
             {
                 "Task": task.capitalize(),
                 "Cases": f"{task_counts.cases:,}{drawn}",
-                "Hierarchy": discretion.scrub(str(scorer.get("tree"))),
+                "Hierarchy": redactor.scrub(str(scorer.get("tree"))),
                 "Matcher": f"{scorer.get('matcher')} {scorer.get('version')}",
-                "Embedding model": discretion.scrub(str(scorer.get("embedding_model"))),
+                "Embedding model": redactor.scrub(str(scorer.get("embedding_model"))),
                 "Parser": str(scorer.get("parser")),
             }
         )

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from benchmarks.report_speed import fill_store
 from runner.cases import Case
+from tests.rigs.simulated_run import fill_store
 from tests.rigs.stores import DRUGS, Said, always, listing, record
 
 QUIET = [

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from runner.cases import Case
-from runner.report.privacy import Discretion
+from runner.report.privacy import Redactor
 from runner.store.records import Run
 from tests.rigs.stores import DRUGS, always, listing, record
 
@@ -91,4 +91,4 @@ def test_cases_adds_the_text_with_a_warning_and_for_the_owner_alone(store, cli):
 )
 def test_settings_lose_their_folders_and_secrets(text, expected):
     run = Run("r", 0, {"models": {"m": {"parameters": {"api_key": "sk-1234"}}}}, (), "data", "")
-    assert Discretion(run, cases=False).scrub(text) == expected
+    assert Redactor(run, cases=False).scrub(text) == expected

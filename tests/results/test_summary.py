@@ -8,13 +8,13 @@ from rich.console import Console
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from benchmarks.report_speed import fill_store
 from runner.cases import Case
 from runner.results.labels import short_names
 from runner.results.summary import summarise
 from runner.scoring.precision import half_width
 from runner.store import runs
 from runner.terminal.leaderboard import print_leaderboard
+from tests.rigs.simulated_run import fill_store
 from tests.rigs.stores import DRUGS, Said, always, drug_cases, listing, record
 
 CLASSES = ["C03CA", "C03DA", "C07AB", "C07AG", "B01AB", "B01AC", "N02BE", "N02AA", "A02BC"]

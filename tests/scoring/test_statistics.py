@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.precision_coverage import simulate
 from runner.scoring.bootstrap import Estimate, estimate, f1_terms, ratio, resample
 from runner.scoring.paired import difference, holm
 from runner.scoring.precision import cases_needed, checkpoints, half_width
 from runner.scoring.student import critical_value, two_sided_p
+from tests.rigs.population import simulate
 
 
 def simulated(cases, seed, recall=0.4):
