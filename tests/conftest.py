@@ -35,6 +35,16 @@ def matching_data():
     return _shared("data-matching")
 
 
+@pytest.fixture(scope="session")
+def outside_data():
+    return _shared("data-outside")
+
+
+@pytest.fixture(scope="session")
+def released_data():
+    return _shared("released")
+
+
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
     """An empty current folder, with OpenAI, Anthropic and Gemini pointed at a stand-in provider."""

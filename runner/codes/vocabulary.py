@@ -5,7 +5,7 @@ from bisect import bisect_left
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from runner.codes.forms import has_loinc_check_digit
+from runner.codes.forms import has_loinc_check_digit, normalise
 from runner.codes.pool import Pool, pool_file, read_pool
 from runner.digest import digest
 from runner.tasks import Task
@@ -48,6 +48,28 @@ class Vocabulary:
         if self.task == "prescriptions":
             return (code[:3] if self._partial else code[:5]) in self.pool.titles
         return bool(self._first_below(code))
+
+    def repair(self, code: str) -> str | None:
+        """The valid ICD-10-CM code that one with missing or surplus X placeholders stands for, else None.
+
+        "W19.A" and "W19.XXXXA" are W19.XXXA, and "I10.X" is I10.
+        """
+        plain = code.upper().replace(".", "")
+        if self.task != "diagnoses" or not 3 < len(plain) < 12 or self.is_valid(code):
+            return None
+        stem, last = plain[:-1].rstrip("X"), plain[-1]
+        candidates = [stem] if last == "X" else []
+        if last.isalpha() or stem != plain[:-1]:  # A digit alone is a subdivision, and no seventh character.
+            candidates.append(stem.ljust(6, "X") + last)
+        if stem != plain[:-1]:
+            candidates.append(stem)
+        shaped = filter(None, (normalise(self.task, candidate) for candidate in candidates))
+        return next(filter(self.is_valid, shaped), None)
+
+    def read_code(self, written: str) -> str | None:
+        """The valid code that `written` is, in any case, with or without its dot or its placeholders."""
+        code = normalise(self.task, written)
+        return code if code and self.is_valid(code) else self.repair(written.strip())
 
     def title(self, code: str) -> str | None:
         return self.pool.titles.get(code) or self._retired.get(code)

@@ -1,6 +1,6 @@
 """Recognise advice and filler, which name nothing that has a code."""
 
-from runner.matching.words import words
+from runner.phrases.words import words
 
 _EMPTY = frozenset(
     words(

@@ -13,13 +13,14 @@ from pathlib import Path
 
 from runner.matching.match import Match
 
-FILE_NAME = "matches-1.sqlite"  # The number is the format's.
+FILE_NAME = "matches-2.sqlite"  # The number is the format's.
 _IN_MEMORY = 100_000
 _PER_QUERY = 500
 _BUSY_TIMEOUT_S = 2
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS matches (
-    key BLOB PRIMARY KEY, codes TEXT NOT NULL, method TEXT NOT NULL, similarity REAL NOT NULL
+    key BLOB PRIMARY KEY, codes TEXT NOT NULL, method TEXT NOT NULL, similarity REAL NOT NULL,
+    related TEXT NOT NULL
 ) WITHOUT ROWID
 """
 
@@ -44,11 +45,17 @@ class MatchCache:
     def put(self, matches: dict[str, Match]) -> None:
         self._remember(matches)
         rows = [
-            (self._key(phrase), " ".join(match.codes), match.method, match.similarity)
+            (
+                self._key(phrase),
+                " ".join(match.codes),
+                match.method,
+                match.similarity,
+                " ".join(match.related),
+            )
             for phrase, match in matches.items()
         ]
         with self._forgiving(), closing(self._connect()) as database, database:
-            database.executemany("INSERT OR REPLACE INTO matches VALUES (?, ?, ?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO matches VALUES (?, ?, ?, ?, ?)", rows)
 
     def _read(self, keys: list[bytes]) -> dict[bytes, Match]:
         found = {}
@@ -56,8 +63,8 @@ class MatchCache:
             for start in range(0, len(keys), _PER_QUERY):
                 some = keys[start : start + _PER_QUERY]
                 query = f"SELECT * FROM matches WHERE key IN ({','.join('?' * len(some))})"
-                for key, codes, method, similarity in database.execute(query, some):
-                    found[key] = Match(tuple(codes.split()), method, similarity)
+                for key, codes, method, similarity, related in database.execute(query, some):
+                    found[key] = Match(tuple(codes.split()), method, similarity, tuple(related.split()))
         return found
 
     def _key(self, phrase: str) -> bytes:

@@ -1,19 +1,20 @@
-"""The one door to matching: written codes, the cache, and a task's rules behind them."""
+"""Match phrases and written codes, through the cache, with a task's resolver."""
 
 import importlib
 import re
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from runner.codes import Vocabulary, normalise
+from runner.codes import Vocabulary
 from runner.digest import digest
 from runner.errors import InputError
 from runner.folders import home
 from runner.matching.cache import FILE_NAME, MatchCache
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL, Embedder
-from runner.matching.match import Match
+from runner.matching.match import NO_MATCH, Match, Resolver
 from runner.matching.version import version
 from runner.text import encodable
 
@@ -25,11 +26,6 @@ LONGEST_PHRASE = 1_000
 """Characters. A longer text is not the name of one thing, and the default matcher gives it no code."""
 _COLOURS = re.compile("\x1b\\[[0-9;]*m")
 _SAVE_EVERY = 500
-_NOTHING = Match((), "none", 0.0)
-
-
-class _Rules(Protocol):
-    def match(self, phrases: list[str]) -> list[Match]: ...
 
 
 class Matcher:
@@ -49,6 +45,8 @@ class Matcher:
             raise InputError(f"Unknown matcher {name!r}. The matchers are {' and '.join(MATCHERS)}.")
         self.vocabulary = vocabulary
         self.name = name
+        self.resolves_codes = (name, vocabulary.task) == ("clinical", "labs")
+        """Whether a valid code may stand for others, as a panel's does."""
         self._embedder = Embedder(embedding_model)
         self._cache = MatchCache(home() / FILE_NAME, digest([vocabulary.task, self.identity]))
         self._lock = threading.RLock()
@@ -74,7 +72,7 @@ class Matcher:
             known = self._cache.get(phrases)
             new = [phrase for phrase in dict.fromkeys(phrases) if phrase not in known]
             for start in range(0, len(new), _SAVE_EVERY):
-                found = self._match_new(new[start : start + _SAVE_EVERY])
+                found = {phrase: self._match_new(phrase) for phrase in new[start : start + _SAVE_EVERY]}
                 self._cache.put(found)
                 known.update(found)
         return [known[phrase] for phrase in phrases]
@@ -93,31 +91,30 @@ class Matcher:
         titled = ((code, self.vocabulary.title(code)) for code in dict.fromkeys([*match.codes, *others]))
         return [(code, title) for code, title in titled if title][:limit]
 
-    def _match_new(self, phrases: list[str]) -> dict[str, Match]:
-        texts = {phrase: " ".join(_COLOURS.sub("", encodable(phrase)).split()) for phrase in phrases}
-        found = {text: match for text in texts.values() if (match := self._without_rules(text))}
-        if worded := [text for text in dict.fromkeys(texts.values()) if text not in found]:
-            for text, match in zip(worded, self._rules.match(worded), strict=True):
-                found[text] = Match(tuple(match.codes), match.method, round(float(match.similarity), 4))
-        return {phrase: found[text] for phrase, text in texts.items()}
-
-    def _without_rules(self, text: str) -> Match | None:
+    def _match_new(self, phrase: str) -> Match:
+        text = " ".join(_COLOURS.sub("", encodable(phrase)).split())
         if not text or (len(text) > LONGEST_PHRASE and self.name == "clinical"):
-            return _NOTHING
+            return NO_MATCH
         task = self.vocabulary.task
-        code = normalise(task, text)
+        code = self.vocabulary.read_code(text)
         # A bare letter has the shape of an ATC group, and "D50" is dextrose.
-        if code is None or (task == "prescriptions" and len(code) < 4) or not self.vocabulary.is_valid(code):
-            return None
-        return Match((code,), "code", 1.0)
+        if code is None or (task == "prescriptions" and len(code) < 4):
+            match = self._resolver.match(text)
+        else:
+            match = (self.resolves_codes and self._resolver.match_code(code)) or Match((code,), "code", 1.0)
+        return replace(match, similarity=round(float(match.similarity), 4))
 
     @cached_property
-    def _rules(self) -> _Rules:
-        module = "nearest" if self.name == "nearest" else self.vocabulary.task
-        rules: _Rules = importlib.import_module(f"runner.matching.{module}").Rules(
-            self.vocabulary, self._embedder
-        )
-        return rules
+    def _resolver(self) -> Resolver:
+        name = "nearest" if self.name == "nearest" else self.vocabulary.task
+        module = importlib.import_module(f"runner.matching.{name}")
+        if hasattr(module, "Rules"):
+            rules = module.Rules(self.vocabulary, self._embedder)
+            adapted = Resolver(self.vocabulary, self._embedder)
+            adapted.match = lambda phrase: rules.match([phrase])[0]  # type: ignore[method-assign]
+            return adapted
+        resolver: Resolver = getattr(module, f"{name.capitalize()}Resolver")(self.vocabulary, self._embedder)
+        return resolver
 
     @cached_property
     def _titles(self) -> "TitleSearch":

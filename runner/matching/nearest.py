@@ -1,43 +1,39 @@
 """The paper's rule: every phrase is forced onto the pool title with the highest cosine."""
 
 import io
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runner.codes import SYSTEMS, Vocabulary
+from runner.codes import SYSTEMS
 from runner.digest import digest
 from runner.files import derived
 from runner.folders import home
-from runner.matching.embedder import Embedder
-from runner.matching.match import Match
+from runner.matching.match import NO_MATCH, Match, Resolver
 
 _STEP = 512
 
 
-class Rules:
-    def __init__(self, vocabulary: Vocabulary, embedder: Embedder) -> None:
-        self._vocabulary = vocabulary
-        self._embedder = embedder
-        self._codes = sorted(vocabulary.pool.titles)
+class NearestResolver(Resolver):
+    """Its `similarity` is the cosine."""
 
-    def match(self, phrases: Sequence[str]) -> list[Match]:
+    def match(self, phrase: str) -> Match:
         if not self._codes:
-            return [Match((), "none", 0.0) for _ in phrases]
-        matches = []
-        for vector in self._embedder.embed(phrases):
-            cosines = self._index @ vector  # One at a time, so that no phrase changes another's floats.
-            best = int(cosines.argmax())
-            matches.append(Match((self._codes[best],), "nearest", float(cosines[best])))
-        return matches
+            return NO_MATCH
+        cosines = self._index @ self.embedder.embed([phrase])[0]
+        best = int(cosines.argmax())
+        return Match((self._codes[best],), "nearest", float(cosines[best]))
+
+    @cached_property
+    def _codes(self) -> list[str]:
+        return sorted(self.vocabulary.pool.titles)
 
     @cached_property
     def _index(self) -> NDArray[np.float32]:
         """A row for each code's title, built once for a pool and a model."""
-        titles = [self._vocabulary.pool.titles[code] for code in self._codes]
-        path = home() / "indexes" / f"nearest-1-{digest([self._embedder.model, titles])[:24]}.npy"
+        titles = [self.vocabulary.pool.titles[code] for code in self._codes]
+        path = home() / "indexes" / f"nearest-1-{digest([self.embedder.model, titles])[:24]}.npy"
         rows = derived(path, lambda: _to_bytes(self._embed(titles)), lambda data: np.load(io.BytesIO(data)))
         return np.asarray(rows, np.float32)
 
@@ -47,14 +43,14 @@ class Rules:
 
         # Equal titles share a row, so that the lowest code wins. Like lengths need less padding.
         distinct = sorted(set(titles), key=lambda title: (len(title), title))
-        label = f"Indexing {len(distinct):,} {SYSTEMS[self._vocabulary.task]} titles, once"
+        label = f"Indexing {len(distinct):,} {SYSTEMS[self.vocabulary.task]} titles, once"
         console = Console(stderr=True)
         if not console.is_terminal:  # A log would show nothing until the end.
             console.print(f"{label}...")
         starts = track(
             range(0, len(distinct), _STEP), label, console=console, disable=not console.is_terminal
         )
-        rows = np.concatenate([self._embedder.embed_in_bulk(distinct[at : at + _STEP]) for at in starts])
+        rows = np.concatenate([self.embedder.embed_in_bulk(distinct[at : at + _STEP]) for at in starts])
         position = {title: at for at, title in enumerate(distinct)}
         return rows[[position[title] for title in titles]]
 

@@ -4,16 +4,16 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from runner import codes
+from runner import codes, phrases
 from runner.digest import digest
 
-_RELEASE = 1
+_RELEASE = 2
 
 
 @cache
 def version() -> str:
-    """A release number and a checksum of this package and the code tables, such as `1+9f2c41d07a`."""
-    folders = (Path(__file__).parent, Path(codes.__file__).parent)
+    """A release number and a checksum of this package, `phrases` and `codes`, such as `2+9f2c41d07a`."""
+    folders = (Path(__file__).parent, Path(codes.__file__).parent, Path(phrases.__file__).parent)
     return f"{_RELEASE}+{digest([source_checksum(folder) for folder in folders])[:10]}"
 
 

@@ -1,96 +1,13 @@
-"""Reduce wording to comparable words: case, accents, British spellings, plurals, order and typing slips."""
+"""What the resolvers that do not yet use `runner.phrases` import."""
 
-import re
-import unicodedata
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
-_LETTERS = str.maketrans(
-    {
-        "α": " alpha ",
-        "β": " beta ",
-        "γ": " gamma ",
-        "µ": "u",
-        "μ": "u",
-        "æ": "ae",
-        "œ": "oe",
-        "ø": "o",
-        "’": "'",
-    }
-)
-_POSSESSIVE = re.compile(r"(?<=[a-z])'s\b|'")
-_WORD = re.compile(r"[0-9]+\.[0-9]+|[^\W_]+")
-_BRITISH = (
-    (re.compile(r"(?<=[a-z])ae(?=mi|sth|sar|col|ca[l]|cum|ces|diat|tio)|(?<=h)ae(?=m)|^ae(?=tio)"), "e"),
-    (re.compile(r"(?:^|(?<=o)|(?<=lymph)|(?<=myx)|(?<=papill))oe(?=soph|dem|str)"), "e"),
-    (re.compile(r"(?:(?<=rrh)|(?<=pn))oe|oe(?=liac|tal$|tus$)"), "e"),
-    (re.compile(r"(?<=tum|lab|col|avi|hum)our"), "or"),
-    (re.compile(r"(?<=[a-z]{3}[lnmrtd])is(?=ed$|ation|ing$)"), "iz"),
-    (re.compile(r"sulph"), "sulf"),
-    (re.compile(r"^leuc(?=o)"), "leuk"),
-    (re.compile(r"(?<=[olt]i)tre(?=s?$)"), "ter"),
-    (re.compile(r"coele"), "cele"),
-    (re.compile(r"^naev"), "nev"),
-)
-_IRREGULAR = {
-    "feet": "foot", "teeth": "tooth", "calculi": "calculus", "emboli": "embolus", "thrombi": "thrombus",
-    "metastases": "metastasis", "stenoses": "stenosis", "thromboses": "thrombosis", "varices": "varix",
-    "vertebrae": "vertebra", "diverticula": "diverticulum", "bronchi": "bronchus", "testes": "testis",
-    "phalanges": "phalanx", "nevi": "nevus", "viruses": "virus", "sinuses": "sinus", "gases": "gas",
-    "headaches": "headache", "aches": "ache", "calories": "calorie", "psychoses": "psychosis",
-    "ecchymoses": "ecchymosis", "prostheses": "prosthesis", "fistulae": "fistula", "sequelae": "sequela",
-}  # fmt: skip
-_NOT_PLURAL = frozenset({
-    "aids", "ards", "ascites", "caries", "diabetes", "feces", "herpes", "lens", "measles", "menses", "mumps",
-    "pancreas", "rabies", "sars", "scabies", "series", "species", "tabes", "talipes",
-})  # fmt: skip
+from runner.phrases.words import fold, singular, words
+
+__all__ = ["FILLERS", "Speller", "fold", "singular", "words"]
+
 FILLERS = frozenset({"a", "an", "and", "the", "of", "in", "on", "to", "for", "by", "at"})
-
-
-def fold(text: str) -> str:
-    """Lower-case words in American spelling with one space between them, and no accents or punctuation.
-
-    >>> fold("Ménière's  disease; anaemia (0.9%)")
-    'meniere disease anemia 0.9'
-    """
-    text = text.lower()
-    if not text.isascii():
-        parts = unicodedata.normalize("NFKD", text.translate(_LETTERS))
-        text = "".join(part for part in parts if unicodedata.category(part) not in ("Mn", "Cf")).lower()
-    return " ".join(map(_american, _WORD.findall(_POSSESSIVE.sub("", text))))
-
-
-@lru_cache(maxsize=1 << 16)
-def _american(word: str) -> str:
-    for british, american in _BRITISH:
-        word = british.sub(american, word)
-    return word
-
-
-@lru_cache(maxsize=1 << 16)
-def singular(word: str) -> str:
-    """A folded word without its plural ending. It is for comparing words, and is not always English."""
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
-    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")) or word in _NOT_PLURAL:
-        return word
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes")) else word[:-1]
-
-
-def words(text: str) -> list[str]:
-    """The folded, singular words of `text`, in order."""
-    return [singular(word) for word in fold(text).split()]
-
-
-def key(text: str, *, ignore: frozenset[str] = FILLERS - {"a"}) -> str:
-    """Equal for wordings that differ only in order, number, spelling, punctuation and `ignore`d words.
-
-    >>> key("Fractures of the rib") == key("rib fracture")
-    True
-    """
-    return " ".join(sorted(set(words(text)) - ignore))
 
 
 class Speller:

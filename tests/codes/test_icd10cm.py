@@ -65,3 +65,15 @@ def test_a_damaged_compiled_pool_is_compiled_again(vocabulary, tmp_path, monkeyp
         (tmp_path / "pools" / name).write_text('{"format": 1, "tit')
     monkeypatch.setenv("CLIBENCH_HOME", str(tmp_path))
     assert icd10cm.built_in_pool().checksum == vocabulary.pool.checksum
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [
+        ("W19.A", "W19.XXXA"), ("W19.XXXXA", "W19.XXXA"), ("s161a", "S16.1XXA"), ("T36.0X5XA", "T36.0X5A"),
+        ("I10X", "I10"), ("N40.0XX", "N40.0"), ("I10.XXXA", "I10"), ("N400", "N40.0"), ("X58", "X58"),
+        ("I10.9", None), ("W19.1", None), ("XXXXA", None), ("Gout", None),
+    ],
+)  # fmt: skip
+def test_a_code_is_read_whatever_its_placeholders(written, code):
+    assert load_vocabulary("diagnoses").read_code(written) == code

@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.matching_accuracy import is_right, read_rows
 from runner.codes import load_vocabulary
 from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses import Rules
 from runner.matching.diagnoses.names import aliases
 from runner.matching.diagnoses.terms import TABLES
 from runner.matching.embedder import Embedder
+from tests.rigs.labelled import read_labelled
 
 CASES = read_table(Path(__file__).with_name("diagnoses.tsv"))
 
@@ -102,10 +102,10 @@ def test_any_text_gives_billable_codes_whatever_is_batched_with_it(vocabulary, r
 
 
 def test_accuracy_on_the_held_out_phrases(rules, matching_data):
-    rows = [row for row in read_rows(matching_data / "diagnoses.csv") if row.held_out]
+    rows = [row for row in read_labelled(matching_data / "diagnoses.csv") if row.held_out]
     matches = rules.match([row.phrase for row in rows])
     for depth, least in ((None, 0.78), (3, 0.87)):
         right = sum(
-            is_right("diagnoses", match.codes, row, depth) for match, row in zip(matches, rows, strict=True)
+            row.is_right("diagnoses", match.codes, depth) for match, row in zip(matches, rows, strict=True)
         )
         assert right / len(rows) >= least

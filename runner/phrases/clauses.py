@@ -1,0 +1,144 @@
+"""Divide a phrase's terms into clauses, and mark those that are denied or withdrawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from runner.codes.tables import alternatives, read_table
+from runner.phrases.normaliser import CLOSE, OPEN, Runs, tokens
+from runner.tasks import Task
+
+JOINS = frozenset({"and", "or", "comma", "slash"})
+"""The links that make a list."""
+
+_TABLES = Path(__file__).parent
+
+
+@dataclass(slots=True)
+class Clause:
+    link: str
+    """`head` for the first, `bracket` for the first in brackets, `without`, or a link of `links.tsv`."""
+    cue: tuple[str, ...] = ()
+    """The words of the link, which are not among `terms`. Nor are those of a negation."""
+    bracketed: bool = False
+    negated: bool = False
+    terms: list[str] = field(default_factory=list)
+
+
+def read_clauses(terms: Sequence[str], task: Task) -> list[Clause]:
+    """The clauses that have terms, in order. Words after a bracket continue the clause before it.
+
+    >>> clauses = read_clauses(tokens("Gout (acute) flare, no tophi"), "diagnoses")
+    >>> [(clause.link, clause.terms, clause.negated) for clause in clauses]
+    [('head', ['gout', 'flare'], False), ('bracket', ['acute'], False), ('comma', ['tophi'], True)]
+    """
+    clauses = _divide(terms, task)
+    for at in range(len(clauses)):
+        _negate(clauses, at, task)
+    return [clause for clause in clauses if clause.terms]
+
+
+def is_withdrawn(text: str, task: Task) -> bool:
+    """Whether the decision that `text` begins with is held, stopped or ruled out.
+
+    >>> is_withdrawn("Metformin - hold for AKI", "prescriptions")
+    True
+    >>> is_withdrawn("Heparin (warfarin held)", "prescriptions")
+    False
+    """
+    clauses = read_clauses(tokens(text), task)
+    return bool(clauses) and clauses[0].negated
+
+
+def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
+    clauses = [current := Clause("head")]
+    enclosing: list[Clause] = []
+    at = 0
+    while at < len(terms):
+        end, roles = _cues(task).longest(terms, at)
+        words = terms[at : (end := max(end, at + 1))]
+        link = next((role for role in roles if role in _links()), None)
+        if terms[at] == OPEN:
+            enclosing.append(current)
+            clauses.append(current := Clause("bracket", (OPEN,), bracketed=True))
+        elif terms[at] == CLOSE:
+            current = enclosing.pop() if enclosing else current
+        elif link:
+            clauses.append(current := Clause(link, tuple(words), bool(enclosing)))
+        elif "within" in roles and (current.terms or "before" not in roles):
+            clauses.append(current := Clause("without", tuple(words), bool(enclosing), negated=True))
+        else:
+            current.terms += words
+        at = end
+    return clauses
+
+
+def _negate(clauses: list[Clause], at: int, task: Task) -> None:
+    clause, cues = clauses[at], _cues(task)
+    start, end, roles = _opening(clause.terms, cues)
+    if at and "after" in roles and (end == len(clause.terms) or "before" not in roles):
+        # A verdict on what came before, unless it is a holding parameter: "hold if HR < 60".
+        clause.terms = []
+        if not _is_limit(clauses[at + 1 : at + 2], cues):
+            for earlier in clauses[:at]:
+                earlier.negated = True
+    elif "before" in roles:
+        clause.terms, clause.negated = clause.terms[end:], True
+    elif at and clause.link in JOINS and "affirms" not in roles and _reaches(clauses[at - 1], clause):
+        clause.negated = True
+    elif (verdict := _verdict(clause.terms, start, cues)) and not _is_limit(clauses[at + 1 : at + 2], cues):
+        clause.terms, clause.negated = clause.terms[:verdict], True
+
+
+def _opening(terms: Sequence[str], cues: Runs) -> tuple[int, int, list[str]]:
+    """The start, end and roles of the cue that a clause opens with, after any auxiliaries."""
+    start = 0
+    while (found := cues.longest(terms, start))[1] == ["auxiliary"]:
+        start = found[0]
+    return start, *found
+
+
+def _verdict(terms: Sequence[str], start: int, cues: Runs) -> int:
+    """Where the verdict that ends a clause begins, as in "pneumonia was ruled out". 0 if there is none."""
+    at = start
+    while at < len(terms):
+        skipped, end, roles = _opening(terms[at:], cues)
+        if "after" in roles and at + end == len(terms):
+            return at
+        at += max(end, skipped, 1)
+    return 0
+
+
+def _reaches(negated: Clause, following: Clause) -> bool:
+    """A negation runs on through a list, but "without" stops at a comma: "without coma, acute"."""
+    if following.link == "comma" and negated.link != "head":
+        return False
+    return negated.negated and negated.bracketed == following.bracketed
+
+
+def _is_limit(following: Sequence[Clause], cues: Runs) -> bool:
+    return any(
+        clause.cue in (("if",), ("when",))
+        or (clause.link == "purpose" and "limit" in cues.longest(clause.terms, 0)[1])
+        for clause in following
+    )
+
+
+@cache
+def _links() -> dict[str, list[str]]:
+    return {link: alternatives(listed) for link, listed in read_table(_TABLES / "links.tsv")}
+
+
+@cache
+def _cues(task: Task) -> Runs:
+    """Every link and negation, with its roles. The longest wins: "not indicated" over "not"."""
+    rows = list(_links().items())
+    for role, tasks, listed in read_table(_TABLES / "negations.tsv"):
+        if tasks == "all" or task in alternatives(tasks):
+            rows.append((role, alternatives(listed)))
+    roles: dict[tuple[str, ...], list[str]] = {}
+    for role, wordings in rows:
+        for wording in wordings:
+            roles.setdefault(tuple(tokens(wording)), []).append(role)
+    return Runs(roles)
