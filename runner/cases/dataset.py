@@ -9,11 +9,12 @@ from typing import Any
 
 from runner.cases.case import Case, CaseEntry
 from runner.cases.file_index import CaseFileIndex
+from runner.cases.gold import check_not_icd9
 from runner.cases.layout import records
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
 from runner.cases.opening import open_seekable, reading
-from runner.cases.record import LINE_HEAD, case_fields, parse_case, parse_gold
+from runner.cases.record import LINE_HEAD, case_fields, corrected, parse_case, parse_gold
 from runner.cases.rows import Row
 from runner.digest import canonical
 from runner.errors import InputError
@@ -81,7 +82,7 @@ class Dataset:
     def get(self, id: str) -> Case:
         """The case with that id. Raises KeyError, or ClibenchError if its file has been edited."""
         fields = self._file_index.fetch(self._positions[id])
-        return parse_case(fields, self.name, restricted=self._manifest.restricted)
+        return corrected(parse_case(fields, self.name, restricted=self._manifest.restricted))
 
     def __iter__(self) -> Iterator[Case]:
         return (self.get(entry.id) for entry in self.entries)
@@ -110,6 +111,7 @@ class Dataset:
         entries: list[CaseEntry] = []
         numbers: list[int] = []
         ignored: set[str] = set()
+        diagnoses: set[str] = set()
         content = hashlib.sha256()
         for row in rows:
             where = f"{source}, {row.where}"
@@ -124,11 +126,13 @@ class Dataset:
                 self._file_index.copy(case)
             entries.append(CaseEntry(case.id, case.patient, tuple(case.gold), case.restricted))
             numbers.append(row.number)
+            diagnoses.update(case.gold.get("diagnoses", ()))
             content.update(_content(case))
         if not entries:
             raise InputError(f"{source} holds no cases.")
         if not any(entry.tasks for entry in entries):
             raise InputError(f"{source}, field 'gold': no case has a gold code.")
+        check_not_icd9(diagnoses, source)
         self.entries = tuple(entries)
         self.checksum = content.hexdigest()
         self.restricted = any(entry.restricted for entry in entries)

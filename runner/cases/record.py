@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from runner.cases import values
 from runner.cases.case import Case
+from runner.cases.gold import repaired
 from runner.cases.names import ALIASES, NESTED, PROFILE, field_name, means_restricted, meant, place, quoted
 from runner.errors import InputError
 from runner.tasks import TASKS, Task
@@ -78,9 +80,23 @@ def parse_case(
     return case
 
 
-def parse_gold(row: Mapping[str, Any], where: str) -> dict[Task, tuple[str, ...]]:
-    """Only the gold of a row, validated."""
-    return _gold(_validate(row, where, None), where)
+def corrected(case: Case) -> Case:
+    """`case` with its gold repaired, and with no NA in its profile or groups.
+
+    A dataset's checksum is of its cases as `parse_case` gives them, so no correction changes a run's id.
+    """
+
+    def known(value: object) -> bool:
+        return str(value).lower() not in values.NOT_AVAILABLE
+
+    profile = {name: value for name, value in case.profile.items() if known(value)}
+    groups = {name: kept for name, found in case.groups.items() if (kept := tuple(filter(known, found)))}
+    return replace(case, gold=repaired(case.gold), profile=profile, groups=groups)
+
+
+def parse_gold(row: Mapping[str, Any], where: str) -> Mapping[Task, tuple[str, ...]]:
+    """Only the gold of a row, validated and repaired."""
+    return repaired(_gold(_validate(row, where, None), where))
 
 
 def case_fields(case: Case) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from itertools import chain
 from numbers import Real
 from typing import Any, TypeVar
 
+from runner.cases.gold import repaired_code
 from runner.codes.forms import SYSTEMS, normalise
 from runner.tasks import TASKS, Task
 from runner.text import encodable
@@ -26,13 +27,15 @@ _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
 }
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
+NOT_AVAILABLE = frozenset({"na", "n/a", "#n/a", "nan", "null"})
+_MISSING = NOT_AVAILABLE | {"", "none", "-"}
 _CODE = re.compile(r"[^\s;|,\[\]\"']+")
 _LIKE_CODE = re.compile(r"(?=.*\d)[\w./+-]{1,10}", re.ASCII)
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?E\+\d+", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}|[A-Z]{3}-\d{2,4}|\d{1,4}-[A-Z]{3}", re.IGNORECASE)
 # In ICD-10-PCS, only section 0 and two obstetric tables can be written with digits alone.
 _DIGITS_IN_PCS = re.compile(r"0\d+|10[29](?:[0-2]\d{0,2})?")
+_ICD9 = {"diagnoses": r"\d{3}\.?\d{0,2}", "procedures": r"\d{2}\.?\d{1,2}"}
 _AS_TEXT = "Format the column as text, and enter the values again."
 
 
@@ -151,7 +154,7 @@ def codes(task: Task, value: object) -> tuple[str, ...]:
         if not isinstance(item, str):
             raise ValueError(f'codes are written as text, as in ["{_EXAMPLES[task]}"].')
         for word in _CODE.findall(item):
-            if not (code := read(word)):
+            if not (code := read(word) or (task == "diagnoses" and read(repaired_code(word)))):
                 raise ValueError(_wrong_shape(task, word, item, len(found) + 1))
             found.append(code)
     return tuple(dict.fromkeys(found))
@@ -181,10 +184,8 @@ def _wrong_shape(task: Task, word: str, cell: str, number: int) -> str:
     problem = f"{shown} does not have the shape of a code in {SYSTEMS[task]}, such as {_EXAMPLES[task]}."
     if _DATE.fullmatch(word):
         return f"{problem} A spreadsheet may have turned it into a date. {_AS_TEXT}"
-    if task == "diagnoses" and re.fullmatch(r"\d{3}\.?\d{0,2}", word):
-        return f"{problem} ICD-9 codes cannot be scored."
-    if task == "procedures" and re.fullmatch(r"\d{2}\.\d{1,2}", word):
-        return f"{problem} ICD-9 codes cannot be scored."
+    if task in _ICD9 and re.fullmatch(_ICD9[task], word):
+        return f"{problem} It looks like ICD-9, and ICD-9 codes cannot be scored."
     if word.isdigit() or _EXPONENT.search(cell):
         return f"{problem} A spreadsheet may have turned it into a number. {_AS_TEXT}"
     return problem

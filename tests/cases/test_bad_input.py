@@ -32,6 +32,7 @@ def refusal(path, content):
         ({"gold": {"diagnoses": ["I10", SECRET]}}, "gold.diagnoses", "item 2"),
         ({"gold": {"diagnoses": ["428.0"]}}, "gold.diagnoses", "ICD-9"),
         ({"gold": {"procedures": ["00.66"]}}, "gold.procedures", "ICD-9"),
+        ({"gold": {"procedures": ["3893"]}}, "gold.procedures", "ICD-9"),
         ({"gold": {"procedures": [210093]}}, "gold.procedures", "written as text"),
         ({"gold": {"labs": ["50912"]}}, "gold.labs", "'50912' does not have the shape of a code in LOINC"),
         ({"diagnoses": ["I10"]}, "gold.diagnoses", "twice"),
@@ -99,9 +100,10 @@ def test_codes_that_a_spreadsheet_changed(tmp_path, column, cell, words):
         ("a.csv", f"1,{SECRET},I10\n2,{SECRET},I10\n", "row of headings"),
         ("a.csv", f"id,note,diagnoses,restricted\n1,{SECRET},I10\n", "true or false"),
         ("a.xlsx", b"PK\x03\x04rest", "Save it as CSV"),
+        ("a.bin", b"ARROW1\0\0", "is a Feather file"),
         ("a.jsonl.gz", gzip.compress(json.dumps(GOOD).encode())[:-12], "cut-off gzip"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_broken_file(tmp_path, name, content, words):
     assert words in refusal(tmp_path / name, content)
