@@ -27,7 +27,8 @@ def decode(data: bytes, source: object, *, bare_utf16: bool = True) -> str:
         data,
         cp_isolation=_ENCODINGS + _BARE_UTF16 * bare_utf16,
         steps=1,
-        chunk_size=32 * bare_utf16,  # The bytes that are judged by their look: headings, and no record text.
+        # Only the opening is judged by its look. With more, one odd character in a note can outvote UTF-8.
+        chunk_size=20 * bare_utf16,
         threshold=math.inf,  # No text is too odd to be read.
         preemptive_behaviour=False,  # A note that says "charset=..." declares nothing.
     ).best()

@@ -37,6 +37,13 @@ def test_any_phrase_gives_its_text_back_where_utf16_has_a_mark(encoding):
         assert decode(text.encode(encoding), "a", bare_utf16=False) == text
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("odd", ["\u200b", "\x1b[31m°", "肺炎，发热", "β↓", "😀"])
+def test_utf8_stays_utf8_whatever_a_note_holds(layout, odd):
+    for text in (layout.format(f"Pain {odd}"), layout.format(f"Pain {odd} ")):
+        assert decode(text.encode(), "a") == text
+
+
 def test_bytes_that_are_no_text_are_refused_by_name():
     with pytest.raises(InputError, match=r"a\.csv is not text"):
         decode(b"id\x81", "a.csv")

@@ -11,7 +11,6 @@ from runner.tasks import Task
 
 # ICD-9's V codes and E800 to E999, with the dot where `normalise` puts it.
 _ICD9 = re.compile(r"(?:V\d\d|E[89]\d(?=\.))(?:\.\d{1,2})?")
-_FULL_LENGTH = len("W19.XXXA")
 
 
 def repaired(gold: Mapping[Task, tuple[str, ...]]) -> Mapping[Task, tuple[str, ...]]:
@@ -24,8 +23,8 @@ def repaired(gold: Mapping[Task, tuple[str, ...]]) -> Mapping[Task, tuple[str, .
 @lru_cache(maxsize=1 << 15)
 def repaired_code(code: str) -> str:
     """The code that `code` stands for, else itself. Most codes cannot be padded, and need no vocabulary."""
-    rest = code[3:].upper()
-    in_doubt = rest.endswith("X") or (len(code) != _FULL_LENGTH and re.search("[A-Z]", rest))
+    rest = code[3:].upper().lstrip(".")
+    in_doubt = rest.endswith("X") or (len(rest) != 4 and ("X" in rest or rest[-1:].isalpha()))
     return (in_doubt and load_vocabulary("diagnoses").repair(code)) or code
 
 
