@@ -38,7 +38,7 @@ def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> d
             "items": [
                 [
                     text(" ".join(filter(None, (item.written, item.phrase)))),
-                    text(f"{item.method} (invented code)" if item.invented else item.method),
+                    text(item.method + item.remark),
                     list(map(code, item.codes)),
                 ]
                 for item in each.items

@@ -12,7 +12,7 @@ from runner.results.figures import Figures
 from runner.results.summary import Summary
 from runner.results.vocabularies import is_own, vocabulary_of
 from runner.scoring.answers import AnswerOutcome, ScoredItem
-from runner.scoring.nearness import Gold
+from runner.scoring.counts import Gold
 from runner.scoring.scorer import WRITTEN
 from runner.tasks import Task
 

@@ -7,16 +7,23 @@ from typing import Any
 from runner.codes import Vocabulary
 from runner.digest import canonical
 from runner.errors import InputError
+from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
 from runner.provider.call import Message
 from runner.provider.reply import read_reply
 from runner.results.vocabularies import vocabulary_of
 from runner.scoring.answers import ScoredAnswer, ScoredItem
-from runner.scoring.counts import f1, pooled
-from runner.scoring.nearness import WRONG, Gold
-from runner.scoring.scorer import WRITTEN
+from runner.scoring.counts import WRONG, Gold, f1, pooled
+from runner.scoring.items import DISAGREE
 from runner.store import Store
 from runner.store.replies import StoredReply, look_up, messages_of
 from runner.store.results import Scope
+
+_REMARKS = {
+    OUTSIDE: "outside the pool",
+    PANEL: "panel",
+    UNRECORDED: "not recorded",
+    DISAGREE: "code and words disagree",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,15 @@ class JudgedItem:
     similarity: float
     invented: bool
     codes: Sequence[JudgedCode]
+    flags: Sequence[str]
+
+    @property
+    def remark(self) -> str:
+        """What a reader should know beside the method, in brackets."""
+        remarks = ["invented code"] * self.invented + [
+            _REMARKS[flag] for flag in self.flags if flag != self.method
+        ]
+        return f" ({'; '.join(remarks)})" if remarks else ""
 
 
 @dataclass(frozen=True)
@@ -122,8 +138,8 @@ def _judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
         _, level = gold.place(code)
         verdict = verdicts.get(level) or f"same {vocabulary.levels[level]}"
         codes.append(JudgedCode(code, vocabulary.title(code), verdict))
-    invented = bool(item.written) and item.method != WRITTEN
-    return JudgedItem(item.written, item.phrase, item.method, item.similarity, invented, codes)
+    flags = tuple(item.flags or ())
+    return JudgedItem(item.written, item.phrase, item.method, item.similarity, item.invented, codes, flags)
 
 
 def _conversation(store: Store, turns: Sequence[str]) -> Iterator[Step]:

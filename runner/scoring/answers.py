@@ -1,6 +1,6 @@
 """An answer, before and after it is scored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -22,15 +22,33 @@ class Answer:
     truncated: bool = False
 
 
+WRITTEN = "written"
+"""The method of an item whose code is taken as written."""
+
+
 class ScoredItem(NamedTuple):
-    """An item and the codes that it stands for. It is stored as a JSON list in this order."""
+    """An item and the codes that it stands for. It is stored as a JSON list in this order.
+
+    Scoring version 1 stored the first five fields alone.
+    """
 
     written: str | None
-    """The code as the model wrote it. It is an invented one unless `method` is `written`."""
+    """The code as the model wrote it."""
     phrase: str | None
     codes: Sequence[str]
     method: str
     similarity: float
+    by_words: Sequence[str] | None = None
+    """What the phrase alone stands for. None if there is no phrase, or it was not matched."""
+    by_code: Sequence[str] | None = None
+    """What the written code alone stands for. None if there is no valid one."""
+    flags: Mapping[str, str | None] | None = None
+    """Which of `items.FLAGS` apply, each with the code that it concerns, if one is known."""
+
+    @property
+    def invented(self) -> bool:
+        """Whether the written code does not exist."""
+        return bool(self.written) and self.by_code is None and self.method != WRITTEN
 
 
 @dataclass(frozen=True, slots=True)

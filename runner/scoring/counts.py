@@ -1,11 +1,15 @@
 """Count true positives, false positives and false negatives at each level."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import lru_cache
 
 from runner.codes import Vocabulary
+from runner.codes.editions import successors
 
 Counts = Sequence[Sequence[int]]
 """[tp, fp, fn] for each level, coarse to fine."""
+
+WRONG = -1
 
 
 def f1(tp: float, fp: float, fn: float) -> float:
@@ -18,30 +22,71 @@ def pooled(counts: Counts) -> tuple[int, int, int]:
     return tp, fp, fn
 
 
-def as_gold(code: str, gold: Collection[str], vocabulary: Vocabulary) -> str:
-    """The nearest gold code that `code` descends from, else `code` itself."""
-    if vocabulary.task != "labs":
-        for length in range(len(code), 0, -1):
-            if code[:length] in gold:
-                return code[:length]
-    return code
+class Gold:
+    """One case's gold codes, lifted to every level."""
+
+    def __init__(self, codes: Collection[str], vocabulary: Vocabulary) -> None:
+        self._codes = frozenset(codes)
+        self._path = _paths(vocabulary)
+        self._nodes = self._lift(codes) or [set() for _ in vocabulary.levels]
+        self.finest = len(self._nodes) - 1
+        self.wanted = self._nodes[-1]
+        """The gold codes at the finest level."""
+        # A predicted code that begins with one of these counts as a gold code.
+        self._stands_for: dict[str, str] = {}
+        if vocabulary.task != "labs":
+            later = successors(vocabulary.task)
+            self._stands_for = {new: code for code in sorted(codes) for new in later.get(code, ())}
+            self._stands_for.update(zip(codes, codes, strict=True))
+        self._prefixes = tuple(self._stands_for)
+
+    def count(self, predicted: Iterable[str], unmatched: int) -> Counts:
+        """Lift the prediction to each level, as a set, and compare it with gold.
+
+        Each of the `unmatched` items is a false positive at the finest level. Together they are one at
+        each coarser level, as if they were all children of one unknown code.
+        """
+        lifted = self._lift(self._as_gold(predicted)) or [set() for _ in self._nodes]
+        counts = []
+        for level, (right, given) in enumerate(zip(self._nodes, lifted, strict=True)):
+            hits = len(right & given)
+            unknown = unmatched if level == self.finest else min(unmatched, 1)
+            counts.append([hits, len(given) - hits + unknown, len(right) - hits])
+        return counts
+
+    def place(self, code: str) -> tuple[str, int]:
+        """What `code` counts as at the finest level, and the finest level at which it is right, or WRONG."""
+        nodes, right = self.measure({code})
+        return nodes.pop(), sum(right) - 1
+
+    def measure(self, codes: Iterable[str]) -> tuple[set[str], list[int]]:
+        """What an answer's codes count as at the finest level, and how many of those are right at each level.
+
+        A code that is right at a level is right at every coarser one.
+        """
+        by_level: list[Iterable[str]] = list(zip(*set(map(self._path, self._as_gold(codes))), strict=True))
+        if not by_level:
+            return set(), [0] * len(self._nodes)
+        right = [sum(map(gold.__contains__, own)) for gold, own in zip(self._nodes, by_level, strict=True)]
+        return set(by_level[-1]), right
+
+    def _as_gold(self, predicted: Iterable[str]) -> set[str]:
+        """A subdivision of a gold code counts as that code, and so does a later edition's successor."""
+        codes = set(predicted)
+        for code in [code for code in codes - self._codes if code.startswith(self._prefixes)]:
+            codes.remove(code)
+            codes.add(self._stands_for[max(filter(code.startswith, self._prefixes), key=len)])
+        return codes
+
+    def _lift(self, codes: Iterable[str]) -> list[set[str]]:
+        return [set(nodes) for nodes in zip(*map(self._path, codes), strict=True)]
 
 
 def count(predicted: Iterable[str], unmatched: int, gold: Collection[str], vocabulary: Vocabulary) -> Counts:
-    """Lift both sides to each level, as sets, and compare them.
+    """`Gold.count`, for gold that is used once."""
+    return Gold(gold, vocabulary).count(predicted, unmatched)
 
-    Each of the `unmatched` items is a false positive at the finest level. Together they are one at
-    each coarser level, as if they were all children of one unknown code.
-    """
-    wanted = set(gold)
-    gold_paths = [vocabulary.path(code) for code in wanted]
-    paths = [vocabulary.path(as_gold(code, wanted, vocabulary)) for code in predicted]
-    finest = len(vocabulary.levels) - 1
-    counts = []
-    for level in range(finest + 1):
-        right = {path[level] for path in gold_paths}
-        given = {path[level] for path in paths}
-        hits = len(right & given)
-        unknown = unmatched if level == finest else min(unmatched, 1)
-        counts.append([hits, len(given) - hits + unknown, len(right) - hits])
-    return counts
+
+@lru_cache(maxsize=8)
+def _paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
+    return lru_cache(maxsize=1 << 16)(vocabulary.path)

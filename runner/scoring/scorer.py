@@ -1,6 +1,6 @@
 """Score one answer's items against gold."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,14 +8,17 @@ from runner import parsing
 from runner.codes import Vocabulary, load_vocabulary
 from runner.digest import digest
 from runner.matching import Match, Matcher
+from runner.matching.version import version as matcher_version
 from runner.parsing import Item
-from runner.scoring.answers import Answer, ScoredAnswer, ScoredItem
+from runner.scoring.answers import WRITTEN, Answer, ScoredAnswer, ScoredItem
 from runner.scoring.counts import Counts, count
+from runner.scoring.items import Notation, credit_listed_gold, distinct_unmatched, only, resolve
 from runner.tasks import Task
 
-VERSION = "1"
-WRITTEN = "written"
-_NO_PHRASE = Match((), "none", 0.0)
+__all__ = ["WRITTEN", "Score", "Scorer", "is_current", "load_scorer"]
+
+VERSION = "2"
+"""Changes whenever the same items and matches could be counted differently."""
 
 
 class Score(NamedTuple):
@@ -24,12 +27,13 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """One task's vocabulary and matcher. The matcher never sees gold."""
+    """One task's vocabulary and matcher. No match depends on gold."""
 
-    def __init__(self, vocabulary: Vocabulary, matcher: Matcher) -> None:
+    def __init__(self, vocabulary: Vocabulary, matcher: Matcher, notation: Notation = "both") -> None:
         self.vocabulary = vocabulary
         self.matcher = matcher
-        settings = {**matcher.identity, "parser": parsing.VERSION, "scoring": VERSION}
+        self._notation = notation
+        settings = {**matcher.identity, "parser": parsing.VERSION, "scoring": VERSION, "notation": notation}
         self.id = digest([settings, vocabulary.task, vocabulary.checksum])[:16]
         self.description: dict[str, Any] = {
             **settings,
@@ -39,24 +43,26 @@ class Scorer:
         }
 
     def phrases(self, items: Sequence[Item]) -> list[str]:
-        """The phrases that need the matcher. Scoring items with none of them never blocks."""
-        return [item.phrase for item in items if item.phrase and not self._valid_code(item)]
+        """The texts that need the matcher. Scoring items with none of them never blocks."""
+        return self._texts(self._with_valid_codes(items))
 
     def score(self, items: Sequence[Item], gold: Collection[str]) -> Score:
-        phrases = list(dict.fromkeys(self.phrases(items)))
-        matches = dict(zip(phrases, self.matcher.match(phrases), strict=True)) if phrases else {}
+        read = self._with_valid_codes(items)
+        resolves_codes = self.matcher.resolves_codes and bool(read)
+        texts = list(dict.fromkeys([*self._texts(read), *(gold if resolves_codes else ())]))
+        matches = dict(zip(texts, self.matcher.match(texts), strict=True)) if texts else {}
         scored = []
-        for item in items:
-            if code := self._valid_code(item):
-                scored.append(ScoredItem(code, item.phrase, (code,), WRITTEN, 1.0))
-            else:
-                match = matches[item.phrase] if item.phrase else _NO_PHRASE
-                scored.append(
-                    ScoredItem(item.code, item.phrase, match.codes, match.method, round(match.similarity, 3))
-                )
+        for item, code in read:
+            by_code = (
+                None if code is None else matches[code] if resolves_codes else Match((code,), "code", 1.0)
+            )
+            by_words = matches[item.phrase] if item.phrase and self._reads_words(code) else None
+            scored.append(resolve(item, code, by_code, by_words, self.vocabulary))
+        if resolves_codes:
+            scored = credit_listed_gold(scored, gold, matches.__getitem__)
         predicted = {code for item in scored for code in item.codes}
-        unmatched = {(item.phrase or item.written or "").casefold() for item in scored if not item.codes}
-        return Score(scored, count(predicted, len(unmatched), gold, self.vocabulary))
+        unmatched = distinct_unmatched(item.phrase or item.written for item in scored if not item.codes)
+        return Score(scored, count(predicted, unmatched, gold, self.vocabulary))
 
     def score_answer(
         self,
@@ -76,13 +82,30 @@ class Scorer:
             score.counts, first.counts, turns, answer.reprompts, answer.truncated, answer.cut_off,
         )  # fmt: skip
 
-    def _valid_code(self, item: Item) -> str | None:
-        return item.code if item.code and self.vocabulary.is_valid(item.code) else None
+    def _with_valid_codes(self, items: Sequence[Item]) -> list[tuple[Item, str | None]]:
+        read_code = self.vocabulary.read_code
+        return [(item, read_code(item.code) if item.code else None) for item in only(items, self._notation)]
+
+    def _texts(self, read: Sequence[tuple[Item, str | None]]) -> list[str]:
+        phrases = [item.phrase for item, code in read if item.phrase and self._reads_words(code)]
+        return phrases + [code for _, code in read if code and self.matcher.resolves_codes]
+
+    def _reads_words(self, code: str | None) -> bool:
+        """The paper's rule takes a valid code as written, whatever stands beside it."""
+        return code is None or self.matcher.name != "nearest"
 
 
-def load_scorer(task: Task, dataset: Path | None, matcher_name: str, embedding_model: str) -> Scorer:
+def load_scorer(
+    task: Task, dataset: Path | None, matcher_name: str, embedding_model: str, notation: Notation = "both"
+) -> Scorer:
     """The scorer for a dataset's folder. Raises InputError now if its matcher cannot be had."""
     vocabulary = load_vocabulary(task, dataset)
     matcher = Matcher(vocabulary, name=matcher_name, embedding_model=embedding_model)
     matcher.check()
-    return Scorer(vocabulary, matcher)
+    return Scorer(vocabulary, matcher, notation)
+
+
+def is_current(description: Mapping[str, Any]) -> bool:
+    """Whether a stored `Scorer.description` is of today's parser, matcher and counting."""
+    versions = {"parser": parsing.VERSION, "version": matcher_version(), "scoring": VERSION}
+    return all(description.get(part) == version for part, version in versions.items())

@@ -46,7 +46,7 @@ def _print_items(console: Console, items: Sequence[JudgedItem]) -> None:
     for item in items:
         said = cell(" ".join(filter(None, (item.written, item.phrase))))
         how = item.method if item.similarity in (0, 1) else f"{item.method} {item.similarity:.2f}"
-        first = [said, cell(f"{how} (invented code)" if item.invented else how)]
+        first = [said, cell(how + item.remark)]
         if not item.codes:
             table.add_row(*first, "", "", cell("no match", "red"))
         for place, code in enumerate(item.codes):

@@ -5,8 +5,7 @@ import pytest
 from runner.codes import Pool, Vocabulary, load_vocabulary
 from runner.matching import Matcher
 from runner.parsing import Item
-from runner.scoring.counts import count, f1, pooled
-from runner.scoring.nearness import WRONG, Gold
+from runner.scoring.counts import WRONG, Gold, count, f1, pooled
 from runner.scoring.scorer import Scorer
 
 EXAMPLES = {
