@@ -64,6 +64,7 @@ class Dataset:
         self._manifest = manifest
         self._file_index = file_index
         self._train_file = train_file
+        self._as_written = False
         self._positions: dict[str, int] = {}
         self._index(rows, source)
 
@@ -82,7 +83,8 @@ class Dataset:
     def get(self, id: str) -> Case:
         """The case with that id. Raises KeyError, or ClibenchError if its file has been edited."""
         fields = self._file_index.fetch(self._positions[id])
-        return corrected(parse_case(fields, self.name, restricted=self._manifest.restricted))
+        case = parse_case(fields, self.name, restricted=self._manifest.restricted)
+        return case if self._as_written else corrected(case)
 
     def __iter__(self) -> Iterator[Case]:
         return (self.get(entry.id) for entry in self.entries)
@@ -98,10 +100,12 @@ class Dataset:
 
     @cached_property
     def train(self) -> "Dataset | None":
-        """The training split, loaded on first use."""
+        """The training split, loaded on first use. It is not corrected, since `--shots` prompts quote it."""
         if self._train_file is None:
             return None
-        return _load_file(self._train_file, f"{self.name}/train", self._manifest, folder=self.folder)
+        train = _load_file(self._train_file, f"{self.name}/train", self._manifest, folder=self.folder)
+        train._as_written = True
+        return train
 
     def train_gold(self) -> Iterator[Mapping[Task, tuple[str, ...]]] | None:
         """Each training case's gold, streamed without reading its text. None with no training split."""

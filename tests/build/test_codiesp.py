@@ -89,4 +89,7 @@ def test_real_corpus_is_downloaded_and_built_once(shared_data, tmp_path, monkeyp
     release = shared_data / "codiesp" / "final_dataset_v4_to_publish" / "test"
     for task, name in (("diagnoses", "testD.tsv"), ("procedures", "testP.tsv")):
         pairs = {f"{case.id}\t{code.lower()}" for case in dataset for code in case.gold.get(task, ())}
-        assert pairs == set((release / name).read_text().splitlines())
+        written = set((release / name).read_text().splitlines())
+        # Today's edition has subdivided three padded diagnoses, which are read without their padding.
+        assert len(written - pairs) == (3 if task == "diagnoses" else 0)
+        assert pairs - written == {line.removesuffix("xx") for line in written - pairs}

@@ -27,10 +27,11 @@ def test_placeholders_are_put_right(written, meant):
     assert dataset(written).get("0").gold == {"diagnoses": (meant,)}
 
 
-def test_training_gold_is_put_right_too(tmp_path):
+def test_training_gold_is_put_right_for_baselines_and_left_for_prompts(tmp_path):
     for split in ("test", "train"):
         (tmp_path / f"{split}.csv").write_text("id,note,diagnoses\n1,Fall,W19.A\n")
     assert list(load_dataset(tmp_path).train_gold()) == [{"diagnoses": ("W19.XXXA",)}]
+    assert load_dataset(tmp_path).train.get("1").gold == {"diagnoses": ("W19.A",)}
 
 
 def test_corrections_keep_the_checksum_that_stored_runs_hold():
