@@ -16,5 +16,6 @@ def successors(task: Task) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for own_task, later, earlier, _ in read_table(DATA / "editions.tsv", columns=4):
         for code in alternatives(earlier) if own_task == task else ():
-            found.setdefault(code, []).extend(alternatives(later))
+            for seventh in "ADS" if "*" in code else "*":
+                found.setdefault(code.replace("*", seventh), []).extend(alternatives(later.replace("*", seventh)))
     return found
