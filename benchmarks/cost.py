@@ -1,4 +1,4 @@
-"""What `--batch` and `--precision` save, at the stand-in provider's own till.
+"""What `--batch` and `--precision` save, by the stand-in provider's own bill.
 
     python -m benchmarks.cost [--seeds 1] [--cases 1081] [--precision 0.02]
 
@@ -31,7 +31,7 @@ _TARGET = 1 / 8
 
 @dataclass(frozen=True)
 class Bill:
-    till_usd: float
+    billed_usd: float
     accounted_usd: float
     bought: int
     used: int
@@ -72,7 +72,7 @@ def measure(seed: int, size: int, ways: Sequence[str]) -> dict[str, Bill]:
             if not flags and not math.isclose(result["micro_f1"], _simulated_f1(cases.values(), seed)):
                 raise SystemExit("The plain run's score is not that of the simulated answers.")
             bills[flags] = Bill(
-                till_usd=server.till_usd,
+                billed_usd=server.till_usd,
                 accounted_usd=output["cost_usd"],
                 bought=server.stats()["billed"],
                 used=result["scored"],
@@ -93,14 +93,14 @@ def _row(flags: str, seeds: Sequence[Mapping[str, Bill]]) -> list[str]:
     held = sum(bills[flags].ci[0] <= bills[""].micro_f1 <= bills[flags].ci[1] for bills in seeds)
     return [
         f"`{flags}`" if flags else "plain",
-        _spread([bill.till_usd for bill in own], "${:.4f}"),
+        _spread([bill.billed_usd for bill in own], "${:.4f}"),
         _spread([bill.accounted_usd for bill in own], "${:.4f}"),
         _spread([bill.bought for bill in own], "{:,.0f}"),
         _spread([bill.used for bill in own], "{:,.0f}"),
         _spread([bill.waves for bill in own], "{:g}"),
         _spread([bill.micro_f1 for bill in own], "{:.3f}"),
         f"{held} of {len(seeds)}" if "--precision" in flags else "",
-        _spread([bills[flags].till_usd / bills[""].till_usd for bills in seeds], "{:.3f}"),
+        _spread([bills[flags].billed_usd / bills[""].billed_usd for bills in seeds], "{:.3f}"),
     ]
 
 
@@ -115,17 +115,17 @@ def main() -> None:
     seeds = [measure(seed, given.cases, ways) for seed in range(given.seeds)]
     print(f"{given.cases:,} cases, {product.MODEL}. Median and range over {given.seeds} seed(s).\n")
     header = [
-        "Run", "At the till", "Our accounting", "Replies bought", "Cases used", "Waves", "Micro F1",
+        "Run", "Provider's bill", "Our accounting", "Replies bought", "Cases used", "Waves", "Micro F1",
         "Interval holds plain's score", "Ratio to plain",
     ]  # fmt: skip
     print(table(header, [_row(flags, seeds) for flags in ways]))
-    ratios = [bills[both].till_usd / bills[""].till_usd for bills in seeds]
-    gap = max(abs(bill.accounted_usd - bill.till_usd) for bills in seeds for bill in bills.values())
+    ratios = [bills[both].billed_usd / bills[""].billed_usd for bills in seeds]
+    gap = max(abs(bill.accounted_usd - bill.billed_usd) for bills in seeds for bill in bills.values())
     print(
         f"\nBoth together, by seed: {', '.join(f'{ratio:.3f}' for ratio in ratios)}; "
         f"mean {statistics.mean(ratios):.3f}. At most an eighth for "
         f"{sum(ratio <= _TARGET for ratio in ratios)} of {len(ratios)}. "
-        f"The largest gap between the till and our accounting is ${gap:.8f}."
+        f"The largest gap between the provider's bill and our accounting is ${gap:.8f}."
     )
 
 

@@ -20,7 +20,7 @@ from rich.console import Console
 from benchmarks.rig import product
 from benchmarks.rig.markdown import machine, table
 from benchmarks.rig.workload import long_cases, write_cases
-from runner.engine.progress import Cell, Progress, RowProgress
+from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.tasks import TASKS
 from runner.terminal.live_view import frame
 from tests.rigs.loopback import Loopback
@@ -66,7 +66,9 @@ def _half_done(models: int, answers: int) -> Progress:
     """Progress after `answers` answers from each model, counted one by one as the engine does."""
     rows = []
     for number in range(models):
-        row = RowProgress(f"openai/model-{number}", {task: Cell(total=answers // 2) for task in TASKS})
+        row = RowProgress(
+            f"openai/model-{number}", {task: TaskProgress(total=answers // 2) for task in TASKS}
+        )
         for cell in row.cells.values():
             for _ in range(answers // len(TASKS)):
                 cell.add((8, 9, 11), 0)

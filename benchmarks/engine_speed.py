@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.peers.tools import TOOLS, install
-from benchmarks.peers.trial import Contestant, Trial
+from benchmarks.peers.trial import InstalledTool, Trial
 from benchmarks.rig.markdown import machine, table
 from benchmarks.rig.provider import provider
 from runner.folders import home
@@ -51,8 +51,8 @@ class Cell:
 class Rows:
     """The rows of the table for one tool, each a method named in `_TITLES`."""
 
-    def __init__(self, contestant: Contestant, many: int, few: int) -> None:
-        self._tool, self._run, self._reset = contestant.tool, contestant.run, contestant.provider.reset
+    def __init__(self, installed: InstalledTool, many: int, few: int) -> None:
+        self._tool, self._run, self._reset = installed.tool, installed.run, installed.provider.reset
         self._many, self._few = many, few
         self._timed: list[Trial] = []
         # This also warms the tool's bytecode and indexes, and shows that a later abort is no fault of set-up.
@@ -167,7 +167,7 @@ def main() -> None:
         for name, python in pythons.items():
             folder = work / name / "runs"
             shutil.rmtree(folder, ignore_errors=True)
-            tools[name] = Rows(Contestant(TOOLS[name], python, server, folder, given.timeout), many, few)
+            tools[name] = Rows(InstalledTool(TOOLS[name], python, server, folder, given.timeout), many, few)
         for _ in range(_CLOSE_ROUNDS - 1 if "speed" in given.rows else 0):
             for name in filter(tools.__contains__, ("ours", "bare")):
                 tools[name].speed()

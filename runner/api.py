@@ -12,13 +12,12 @@ from typing import Any
 
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
-from runner.engine.config import read_settings
 from runner.engine.ending import conclude
 from runner.engine.execution import Execution
 from runner.engine.loop import run_and_close
 from runner.engine.plan import make_plan
 from runner.engine.quote import make_quote
-from runner.engine.settings import Settings
+from runner.engine.settings import Settings, read_settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.provider.catalog import read_environment

@@ -28,7 +28,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Contestant:
+class InstalledTool:
     tool: Tool
     python: Path
     provider: Provider

@@ -6,15 +6,52 @@ import random
 import time
 from collections import deque
 
-from runner.ask.pace import Pace
+from asyncio_throttle import Throttler
+
 from runner.provider.call import Quota
 from runner.provider.model import Limits
 
 MOST_IN_FLIGHT = 256
-_OUTAGE_STREAK = 8  # Failures in a row that are not bad luck.
+_OUTAGE_STREAK = 8  # Failures in a row that are not chance.
 _RECOVERY_S = 15
-_RECENT, _MOST_STRAY = 16, 7  # More 429s than this among the latest requests are not bad luck.
+_RECENT, _MOST_STRAY = 16, 7  # More 429s than this among the latest requests are not chance.
 _STRAY_WAIT_S = 2  # A provider that asks for longer means it.
+# Providers count by arrival, and the time from here to there varies a little.
+_MARGIN = 1.025
+_CATCH_UP_S = 0.02
+_RECHECK_S = 0.1  # A limit may change while a request waits.
+
+
+class Pace:
+    """Per-minute quotas are often enforced each second, so a minute's worth is never sent in a burst."""
+
+    def __init__(self, rpm: float | None = None, tpm: float | None = None) -> None:
+        self.rpm = rpm
+        self.tpm = tpm
+        self.paused_until = 0.0
+        self._last_start = float("-inf")
+        self._last_tokens = 0.0
+        self._turn = asyncio.Lock()  # The throttler polls, so only one request at a time may wait on it.
+        self._throttler = Throttler(rate_limit=1, retry_interval=0.002)
+
+    def pause_until(self, moment: float) -> None:
+        self.paused_until = max(self.paused_until, moment)
+
+    async def wait(self, tokens: float) -> None:
+        async with self._turn:
+            while (remaining_s := self._due() - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(min(remaining_s, _RECHECK_S))
+            if self.rpm:
+                # Catching up after a late start must not put too many in any one second.
+                self._throttler.rate_limit = max(1, int(self.rpm / 60))
+                self._throttler.period = _MARGIN * self._throttler.rate_limit * 60 / self.rpm
+                await self._throttler.acquire()
+            self._last_start = max(self._due(), time.monotonic() - _CATCH_UP_S)
+            self._last_tokens = tokens
+
+    def _due(self) -> float:
+        gap_min = max(1 / self.rpm if self.rpm else 0, self._last_tokens / self.tpm if self.tpm else 0)
+        return max(self.paused_until, self._last_start + 60 * _MARGIN * gap_min)
 
 
 def lowest(*limits: float | None) -> float | None:
@@ -120,7 +157,7 @@ class Limiter:
         if started_at > self._slowed_at:
             if not self._is_quota(quota):
                 return
-            # Bad luck must not talk the rate down to nothing.
+            # Refusals at random must not lower the rate without end.
             self._floor_rpm = max(self._floor_rpm, (self._refused_at_rpm or 0) / 4)
             self._slowed_at, self._refused_at_rpm = time.monotonic(), self._pace.rpm
             self._recent.clear()

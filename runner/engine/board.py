@@ -13,9 +13,9 @@ from runner.cases import Case
 from runner.cases.subgroups import with_profile_groups
 from runner.engine.desk import Desk
 from runner.engine.plan import Plan
-from runner.engine.progress import Cell, Progress, RowProgress
+from runner.engine.precision import PrecisionRule
+from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.engine.selection import Unit
-from runner.engine.stopping import StoppingRule
 from runner.engine.turnstile import Turnstile
 from runner.errors import ClibenchError
 from runner.scoring.answers import ScoredAnswer
@@ -36,7 +36,7 @@ class Board:
         self._store, self._progress, self._halts, self._turnstile = store, progress, halts, turnstile
         self.decisions = Decisions(store, plan.run.id, again=plan.settings.reprompt_again)
         self.rules = _stopping_rules(plan)
-        self._counted: dict[Task, list[tuple[Cell, int, tuple[int, int, int], int]]] = {
+        self._counted: dict[Task, list[tuple[TaskProgress, int, tuple[int, int, int], int]]] = {
             task: [] for task in self.rules
         }
         self._unwritten: list[tuple[str, Case, ScoredAnswer]] = []
@@ -90,7 +90,7 @@ class Board:
                     self._count(row.label, unit, cell, pooled(counts), reprompts)
         return finished
 
-    def record(self, unit: Unit, case: Case, answer: ScoredAnswer, cell: Cell) -> None:
+    def record(self, unit: Unit, case: Case, answer: ScoredAnswer, cell: TaskProgress) -> None:
         """Answers are written in bulk. One lost to a kill is worked out again from its stored replies."""
         kept = replace(with_profile_groups(case), note="", labs="", radiology="")
         self._unwritten.append((self.plan.scorers[unit.task].id, kept, answer))
@@ -99,7 +99,7 @@ class Board:
         if len(self._unwritten) >= _ANSWERS_PER_WRITE:
             self.write()
 
-    def record_failure(self, label: str, unit: Unit, cell: Cell, message: str) -> None:
+    def record_failure(self, label: str, unit: Unit, cell: TaskProgress, message: str) -> None:
         cell.failures += 1
         if label not in self._failed:
             self._failed.add(label)
@@ -137,7 +137,7 @@ class Board:
             self.changed()
 
     def _count(
-        self, label: str, unit: Unit, cell: Cell, counts: tuple[int, int, int], reprompts: int
+        self, label: str, unit: Unit, cell: TaskProgress, counts: tuple[int, int, int], reprompts: int
     ) -> None:
         if self.is_past_stop(unit):
             return
@@ -164,7 +164,7 @@ class Board:
                 row.cells[task].total = stop * self.plan.settings.repeats
 
 
-def _stopping_rules(plan: Plan) -> dict[Task, StoppingRule]:
+def _stopping_rules(plan: Plan) -> dict[Task, PrecisionRule]:
     settings = plan.settings
     if settings.precision is None:
         return {}
@@ -172,7 +172,7 @@ def _stopping_rules(plan: Plan) -> dict[Task, StoppingRule]:
     labels = [row.label for row in plan.run.rows if not row.is_baseline]
     batch = any(map(plan.in_batch, plan.targets.values()))
     return {
-        task: StoppingRule(
+        task: PrecisionRule(
             settings.precision,
             [patients[case] for case in ids],
             labels,

@@ -17,10 +17,10 @@ from runner.ask.live import LiveSender
 from runner.ask.till import Till
 from runner.engine.board import Board
 from runner.engine.lane import Lane
+from runner.engine.models import provider_limits
 from runner.engine.plan import Plan
-from runner.engine.progress import Cell, Progress, RowProgress
+from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.engine.quote import Quote
-from runner.engine.targets import provider_limits
 from runner.engine.turnstile import Place, Turnstile
 from runner.errors import InputError, StoreError
 from runner.provider.client import Client
@@ -50,7 +50,7 @@ class Execution:
         self.interrupts = 0
         units = Counter(unit.task for unit in plan.units)
         rows = [
-            RowProgress(row.label, {task: Cell(total=units[task]) for task in row.tasks})
+            RowProgress(row.label, {task: TaskProgress(total=units[task]) for task in row.tasks})
             for row in plan.run.rows
         ]
         self.progress = Progress(plan.run.id, rows, plan.settings.budget)
@@ -70,7 +70,7 @@ class Execution:
             self._client.prepare(target.model, {**target.parameters, **variant.parameters, **tools})
 
     def _with_requests(self) -> list[tuple[Target, Variant]]:
-        asked = (each for each in self._plan.contestants if self._quote.has_requests(each.row.label))
+        asked = (each for each in self._plan.rows if self._quote.has_requests(each.row.label))
         return [(each.target, each.setup.variant) for each in asked if each.target]
 
     def interrupt(self) -> None:
@@ -139,14 +139,14 @@ class Execution:
                 settings={
                     **settings.model_dump(include={"seed", "limit", "shard", "precision", "batch"}),
                     "budget_usd": settings.budget,
-                    "allow_restricted": sorted(plan.roster.consent),
+                    "allow_restricted": sorted(plan.chosen.consent),
                     "version": __version__,
                 },
                 scorers={task: scorer.description for task, scorer in plan.scorers.items()},
                 prices={name: price and price.as_json() for name, price in prices.items()},
             )
         if self._with_requests():
-            store.owners.hold_ballast()
+            store.owners.set_space_aside()
         self.progress.run_usd = ledger.spend_of(store, plan.run.id).billed_usd
         return invocation
 
@@ -170,7 +170,7 @@ class Execution:
             shared = ceilings.setdefault(account, Ceilings(provider_limits(model, settings)))
             doors[name] = self._door(target, line, shared)
         lanes = []
-        for each, progress in zip(plan.contestants, self.progress.rows, strict=True):
+        for each, progress in zip(plan.rows, self.progress.rows, strict=True):
             place = Place(self._quote.worst_request_usd(each.row.label))
             turnstile.places.append(place)
             door, capacity = doors.get(each.row.model, (None, lambda: _BASELINE_UNITS))
@@ -192,7 +192,7 @@ class Execution:
     def _end(self, invocation: Invocation, board: Board) -> Invocation:
         complete = all(cell.done == cell.total for cell in self.progress.cells)
         state: State = "complete" if complete else "interrupted" if self.interrupts else "incomplete"
-        self._store.owners.drop_ballast()
+        self._store.owners.release_space()
         try:
             board.write()
             for task, rule in board.rules.items():

@@ -13,8 +13,8 @@ from runner.ask.halt import Halt
 from runner.ask.outcomes import Stopped, Unanswered
 from runner.cases import Case
 from runner.engine.board import Board
-from runner.engine.plan import Contestant
-from runner.engine.progress import Cell, RowProgress
+from runner.engine.plan import PlannedRow
+from runner.engine.progress import RowProgress, TaskProgress
 from runner.engine.selection import Unit
 from runner.engine.turnstile import Place
 from runner.prompting.tokens import estimate_tokens
@@ -29,7 +29,7 @@ class Lane:
     def __init__(
         self,
         board: Board,
-        contestant: Contestant,
+        planned: PlannedRow,
         progress: RowProgress,
         place: Place,
         halt: Halt,
@@ -38,12 +38,12 @@ class Lane:
     ) -> None:
         self._board, self._progress, self._place, self._halt = board, progress, place, halt
         self._row, self._target, self._door, self._capacity = (
-            contestant.row,
-            contestant.target,
+            planned.row,
+            planned.target,
             door,
             capacity,
         )
-        self._setup = replace(contestant.setup, use_tool=board.desk.use_tool)
+        self._setup = replace(planned.setup, use_tool=board.desk.use_tool)
         self._scoring = 0
         self._failed: set[int] = set()
         self._finished = board.restore(self._row, progress, door) if door else set()
@@ -101,7 +101,7 @@ class Lane:
             self._progress.tick()
             board.record(unit, case, scored, cell)
 
-    async def _answer(self, case: Case, unit: Unit, cell: Cell) -> tuple[strategy.Answer, list[str]]:
+    async def _answer(self, case: Case, unit: Unit, cell: TaskProgress) -> tuple[strategy.Answer, list[str]]:
         if self._target is None:
             return (await self._board.baselines()).answer(self._row.model, case, unit.task), []
         ask = Asker(self._target, partial(self._obtain, unit, cell), self._board.decisions, unit.repeat)
@@ -109,7 +109,7 @@ class Lane:
         return answer, ask.turns
 
     async def _obtain(
-        self, unit: Unit, cell: Cell, request: Request, prefix: str | None
+        self, unit: Unit, cell: TaskProgress, request: Request, prefix: str | None
     ) -> StoredReply | Failure:
         assert self._door and self._target
         if self._board.is_past_stop(unit):  # Its further turns would be paid for, and never scored.
@@ -125,7 +125,7 @@ class Lane:
         # A marked prefix is stored by the provider, which restricted records must never be.
         return await self._door.obtain(request, cell, prefix, mark_prefix=not plan.run.restricted)
 
-    def _fail(self, index: int, cell: Cell, message: str) -> None:
+    def _fail(self, index: int, cell: TaskProgress, message: str) -> None:
         """In a row means in the run's order, not in time: a resume meets all earlier failures first."""
         units = self._board.plan.units
         self._board.record_failure(self._row.label, units[index], cell, message)

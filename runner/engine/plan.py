@@ -9,10 +9,9 @@ from runner.ask.asker import Target
 from runner.cases import Dataset
 from runner.digest import canonical
 from runner.engine import guard
-from runner.engine.roster import Roster, choose_models
+from runner.engine.models import ChosenModels, choose_models, make_target
 from runner.engine.selection import Selection, Unit
 from runner.engine.settings import Settings
-from runner.engine.targets import make_target
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.prompting import truncation
@@ -28,7 +27,7 @@ from runner.tasks import Task
 
 
 @dataclass(frozen=True)
-class Contestant:
+class PlannedRow:
     """A row of the leaderboard and how it gets its answers. A baseline has no target."""
 
     row: Row
@@ -42,15 +41,15 @@ class Plan:
     dataset: Dataset
     run: Run
     is_new: bool
-    roster: Roster
-    contestants: list[Contestant]
+    chosen: ChosenModels
+    rows: list[PlannedRow]
     selection: Selection
     units: list[Unit]
     scorers: Mapping[Task, Scorer]
 
     @property
     def targets(self) -> dict[str, Target]:
-        return {each.row.model: each.target for each in self.contestants if each.target}
+        return {each.row.model: each.target for each in self.rows if each.target}
 
     def in_batch(self, target: Target) -> bool:
         return self.settings.batch and target.model.provider.batch is not None
@@ -59,20 +58,18 @@ class Plan:
 def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: Mapping[str, str]) -> Plan:
     _check_combinations(settings)
     restricted = dataset.restricted or bool(settings.shots and training_split(dataset, "--shots").restricted)
-    roster = choose_models(settings, environment, restricted=restricted)
+    chosen = choose_models(settings, environment, restricted=restricted)
     selection = Selection(dataset, settings.tasks, seed=settings.seed, limit=settings.limit)
     tasks = tuple(selection.cases)
     prompts = Prompts(settings.prompts)
     setups = [_setup(strategy, settings, prompts, dataset, tasks) for strategy in settings.strategy]
-    targets = {name: make_target(model, own, settings, store) for name, (model, own) in roster.models.items()}
+    targets = {name: make_target(model, own, settings, store) for name, (model, own) in chosen.models.items()}
 
-    contestants = [
-        _contestant(target, setup, settings, tasks) for target in targets.values() for setup in setups
-    ]
-    for name in roster.baselines:
+    rows = [_plan_row(target, setup, settings, tasks) for target in targets.values() for setup in setups]
+    for name in chosen.baselines:
         if served := tuple(task for task in tasks if task in BASELINES[name]):
-            contestants.append(Contestant(Row(name, ZERO_SHOT, served), None, setups[0]))
-    if not contestants:
+            rows.append(PlannedRow(Row(name, ZERO_SHOT, served), None, setups[0]))
+    if not rows:
         raise InputError("baseline/history predicts only diagnoses, so there is nothing to evaluate.")
 
     identity = {
@@ -84,23 +81,22 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         "repeats": settings.repeats,
         "variants": sorted((asdict(setup.variant) for setup in setups), key=canonical),
         "examples": [dataset.train.checksum, settings.seed] if settings.shots and dataset.train else None,
-        "labels": sorted(each.row.label for each in contestants),
-        "models": {each.row.model: _model_identity(each.target) for each in contestants},
+        "labels": sorted(each.row.label for each in rows),
+        "models": {each.row.model: _model_identity(each.target) for each in rows},
     }
-    rows = tuple(each.row for each in contestants)
     run = Run(
-        runs.run_id(identity), time.time(), identity, rows, dataset.name,
+        runs.run_id(identity), time.time(), identity, tuple(each.row for each in rows), dataset.name,
         str(dataset.path or ""), dataset.notice, restricted,
     )  # fmt: skip
     embedding_model = settings.embedding_model or DEFAULT_EMBEDDING_MODEL
     plan = Plan(
-        settings, dataset, run, not runs.has_run(store, run.id), roster, contestants, selection,
+        settings, dataset, run, not runs.has_run(store, run.id), chosen, rows, selection,
         selection.units(settings.repeats, settings.shard),
         {task: load_scorer(task, dataset.folder, settings.matcher, embedding_model) for task in tasks},
     )  # fmt: skip
     for target in targets.values():
         if restricted and plan.in_batch(target):
-            guard.check_batch(target.model, roster.consent)
+            guard.check_batch(target.model, chosen.consent)
     return plan
 
 
@@ -125,7 +121,7 @@ def _setup(
     return replace(setup, examples={task: draw_examples(data, task, setup, settings.seed) for task in tasks})
 
 
-def _contestant(target: Target, setup: Setup, settings: Settings, tasks: tuple[Task, ...]) -> Contestant:
+def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Task, ...]) -> PlannedRow:
     model, variant = target.model, setup.variant
     if variant.tool_turns and model.supports_tools is False:
         raise InputError(f"--strategy agent needs tool calling, which {model.id} lacks. Nothing was sent.")
@@ -147,7 +143,7 @@ def _contestant(target: Target, setup: Setup, settings: Settings, tasks: tuple[T
     name = ", ".join(each for each in differences if isinstance(each, str)) or ZERO_SHOT
     cap = target.parameters["max_tokens"]
     chars = model.window and truncation.prompt_chars(model.window, cap)
-    return Contestant(Row(model.id, name, tasks), target, replace(setup, prompt_chars=chars, max_tokens=cap))
+    return PlannedRow(Row(model.id, name, tasks), target, replace(setup, prompt_chars=chars, max_tokens=cap))
 
 
 def _shown(value: object) -> str:

@@ -12,7 +12,7 @@ _RECENT = 200
 
 
 @dataclass
-class Cell(Tally):
+class TaskProgress(Tally):
     """One model on one task."""
 
     total: int = 0
@@ -38,7 +38,7 @@ class Cell(Tally):
 @dataclass
 class RowProgress:
     label: str
-    cells: dict[Task, Cell]
+    cells: dict[Task, TaskProgress]
     stopped: bool = False
     _finishes: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
 
@@ -73,7 +73,7 @@ class Progress:
     began: float = field(default_factory=time.monotonic)
 
     @property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[TaskProgress]:
         return [cell for row in self.rows for cell in row.cells.values()]
 
     @property

@@ -14,14 +14,13 @@ from runner.ask.live import estimate_input_tokens
 from runner.ask.outcomes import Unanswered
 from runner.ask.till import most_input_tokens
 from runner.engine.desk import Desk
-from runner.engine.plan import Contestant, Plan
-from runner.engine.targets import provider_limits
+from runner.engine.models import provider_limits
+from runner.engine.plan import Plan, PlannedRow
 from runner.provider.call import Failure, Request, Usage
 from runner.store import Store, ledger, replies, runs
 from runner.store.replies import StoredReply
-from runner.strategy.agent import CALLS_PER_TURN
+from runner.strategy.builtin import CALLS_PER_TURN, STEPS
 from runner.strategy.tools import RESULT_CHARS, SEARCH
-from runner.strategy.workflow import STEPS
 from runner.tasks import Task
 
 ASK_ABOVE_USD = 1.0
@@ -93,9 +92,9 @@ def make_quote(plan: Plan, store: Store) -> Quote:
     """Sends nothing. It renders every prompt, so a faulty template is found here."""
     lines: list[QuoteLine] = []
     seen: set[int] = set()
-    for contestant in plan.contestants:
-        if contestant.target:
-            lines += _Rehearsal(plan, store, contestant, contestant.target, seen).lines()
+    for planned in plan.rows:
+        if planned.target:
+            lines += _Rehearsal(plan, store, planned, planned.target, seen).lines()
     quote = Quote(lines, ledger.spend_of(store, plan.run.id))
     if plan.settings.batch:
         quote.waves = _waves(plan, quote)
@@ -111,12 +110,10 @@ def make_quote(plan: Plan, store: Store) -> Quote:
 class _Rehearsal:
     """Runs the real strategy. Stored replies are replayed, and a typical one stands in for each other."""
 
-    def __init__(
-        self, plan: Plan, store: Store, contestant: Contestant, target: Target, seen: set[int]
-    ) -> None:
+    def __init__(self, plan: Plan, store: Store, planned: PlannedRow, target: Target, seen: set[int]) -> None:
         self._plan, self._store, self._target, self._seen = plan, store, target, seen
-        self._label, self._desk = contestant.row.label, Desk(plan.scorers, store)
-        self._setup = replace(contestant.setup, use_tool=self._use_tool)
+        self._label, self._desk = planned.row.label, Desk(plan.scorers, store)
+        self._setup = replace(planned.setup, use_tool=self._use_tool)
         model = target.model
         typical = replies.mean_output_tokens(store, model.id)
         typical = typical or _ANSWER_TOKENS + _REASONING_TOKENS * model.reasons
@@ -216,7 +213,7 @@ class _Rehearsal:
         if model.is_local and any(line.requests > line.cached for line in lines):
             return None
         shared, own = provider_limits(model, self._plan.settings), model.limits
-        sharing = sum(it.row.model.startswith(f"{model.provider.prefix}/") for it in self._plan.contestants)
+        sharing = sum(it.row.model.startswith(f"{model.provider.prefix}/") for it in self._plan.rows)
         requests = sum(line.requests - line.cached for line in lines)
         tokens = sum(line.input_tokens + line.output_tokens for line in lines)
         at_once, rpm, tpm = (

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,13 +11,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from runner.errors import InputError
+from runner.provider.arguments import RESERVED_PARAMETERS
 from runner.tasks import Task, as_task
+from runner.text import decode
 
-# These have options of their own, carry secrets, or would break the reading or the pricing of a reply.
-_RESERVED_PARAMETERS = {
-    *("max_tokens", "max_completion_tokens", "max_output_tokens", "n", "best_of", "stream", "stream_options"),
-    *("model", "messages", "tools", "tool_choice", "response_format", "api_key", "api_base", "extra_headers"),
-}
+_PATHS = ("data", "cache", "prompts", "providers_dir", "vocab")
+_NAMED_DATA = ("sample", "mimic-demo", "codiesp")
 
 
 def _words(value: object) -> object:
@@ -45,7 +45,7 @@ def _parameters(value: object) -> object:
         value = {name.strip(): _as_json(text) for name, _, text in pairs}
     if isinstance(value, Mapping):
         nested = value.get("extra_body")
-        if reserved := _RESERVED_PARAMETERS & {*value, *(nested if isinstance(nested, Mapping) else ())}:
+        if reserved := RESERVED_PARAMETERS & {*value, *(nested if isinstance(nested, Mapping) else ())}:
             hint = " Use --max-tokens" if min(reserved).startswith("max_") else " See --help for its option"
             raise ValueError(f"{min(reserved)} cannot be set this way.{hint}")
         try:
@@ -142,7 +142,7 @@ class Settings(ModelSettings):
         return value
 
 
-def make_settings(values: Mapping[str, Any], *, file: Path | None = None) -> Settings:
+def _validate(values: Mapping[str, Any], *, file: Path | None = None) -> Settings:
     """Validate options. An error names the flag, or the key of `file`."""
     try:
         return Settings(**values)
@@ -158,3 +158,47 @@ def make_settings(values: Mapping[str, Any], *, file: Path | None = None) -> Set
         flag = "--" + {"params": "param"}.get(place[0], place[0]).replace("_", "-")
         where = f"{file}, key {'.'.join(place)}" if file else flag
         raise InputError(f"{where}: {message[0].lower()}{message[1:]}{'.' * (message[-1] != '?')}") from None
+
+
+def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Settings:
+    """`given` holds the flags or keyword arguments, where None means "not given"."""
+    given = {name: value for name, value in given.items() if value is not None}
+    flags = _validate(given)
+    if config is None:
+        return flags
+    merged = _validate(_read_run_file(config), file=config).model_dump(exclude_unset=True)
+    if not (merged.get("models") or merged.get("providers")):
+        merged["models"] = list(merged.get("model", ()))
+    if flags.models or flags.providers:
+        merged |= {"models": (), "providers": ()}
+    overrides = flags.model_dump(exclude_unset=True)
+    for table in (merged, *merged.get("model", {}).values()):
+        parameters = table.get("params", {}) | flags.params
+        for name in overrides.keys() & table.keys():
+            del table[name]
+        table["params"] = parameters
+    return _validate(overrides | merged, file=config)
+
+
+def _read_run_file(config: Path) -> dict[str, Any]:
+    if not config.is_file():
+        raise InputError(f"--config: there is no file {config}.")
+    try:
+        values = _underscored(tomllib.loads(decode(config.read_bytes(), config)))
+    except OSError as error:
+        raise InputError(f"Cannot read {config}: {error.strerror}.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{config} is not valid TOML: {error}.") from None
+    if isinstance(tables := values.get("model"), dict):
+        values["model"] = {
+            name: _underscored(it) if isinstance(it, dict) else it for name, it in tables.items()
+        }
+    for name in _PATHS:  # A file's paths are relative to the file, so that it works from any folder.
+        if isinstance(value := values.get(name), str) and not (name == "data" and value in _NAMED_DATA):
+            values[name] = config.parent / Path(value).expanduser()
+    return values
+
+
+def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys may be spelt as the flags are."""
+    return {{"param": "params"}.get(key, key).replace("-", "_"): value for key, value in table.items()}

@@ -101,7 +101,7 @@ class Store:
 
     def make_room(self) -> None:
         """On a full disk, free what we can for the replies that are already paid for."""
-        self.owners.drop_ballast()
+        self.owners.release_space()
         with suppress(sqlite3.Error):
             self._connection.execute("pragma wal_checkpoint(restart)").fetchall()
 

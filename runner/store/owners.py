@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-_BALLAST_BYTES = 8 * 2**20
+_SPARE_BYTES = 8 * 2**20
 
 
 class Owners:
@@ -46,19 +46,19 @@ class Owners:
         except Timeout:
             return True
 
-    def hold_ballast(self) -> None:
+    def set_space_aside(self) -> None:
         """Set disk space aside, to be given up for replies in flight if the disk fills."""
         with suppress(OSError):
-            size = min(_BALLAST_BYTES, shutil.disk_usage(self._folder).free // 4)
-            (self._folder / f"{self.me}.ballast").write_bytes(bytes(size))
+            size = min(_SPARE_BYTES, shutil.disk_usage(self._folder).free // 4)
+            (self._folder / f"{self.me}.spare").write_bytes(bytes(size))
 
-    def drop_ballast(self) -> None:
-        (self._folder / f"{self.me}.ballast").unlink(missing_ok=True)
+    def release_space(self) -> None:
+        (self._folder / f"{self.me}.spare").unlink(missing_ok=True)
 
     def _lock_of(self, owner: str) -> FileLock:
         return FileLock(self._folder / f"{owner}.lock", mode=0o600, thread_local=False)
 
     def _remove(self, owner: str) -> None:
-        for suffix in ("ballast", "lock"):
+        for path in list(self._folder.glob(f"{owner}.*")):
             with suppress(OSError):
-                (self._folder / f"{owner}.{suffix}").unlink()
+                path.unlink()

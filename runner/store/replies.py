@@ -1,4 +1,4 @@
-"""The cache: requests, their raw replies, and what else steered a conversation."""
+"""Requests, their replies, and the tool results and model sizes that enter prompts."""
 
 import json
 import time
@@ -15,11 +15,12 @@ from runner.text import encodable
 @dataclass(frozen=True, slots=True)
 class StoredReply:
     raw: dict[str, Any]
+    """A chat completion in OpenAI's format: litellm's translation, where the provider has another."""
     cost_usd: float | None
 
 
 def look_up(store: Store, key: str) -> StoredReply | Failure | None:
-    """The reply to a request, or the provider's verdict on its prompt, or None."""
+    """The reply to a request, or the lasting failure of its prompt, or None."""
     if row := store.row("select raw, cost_usd from replies where key = ?", [key]):
         return StoredReply(json.loads(row[0]), row[1])
     row = store.row("select failure from rejections where key = ?", [key])

@@ -1,4 +1,4 @@
-"""Ways to get an answer from a model. Each is a coroutine over `ask`, the one door to it."""
+"""Ways to get an answer from a model. Each is a coroutine over `ask`."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -10,15 +10,13 @@ from runner.prompting.record import PARTS, parts_for
 from runner.prompting.truncation import fit
 from runner.scoring.answers import Answer
 from runner.store.records import ZERO_SHOT
-from runner.strategy.agent import agent
-from runner.strategy.setup import Brief, Setup
-from runner.strategy.workflow import workflow
-from runner.strategy.zero_shot import zero_shot
+from runner.strategy.builtin import agent, workflow, zero_shot
+from runner.strategy.setup import Question, Setup
 from runner.tasks import Task
 
 __all__ = ["STRATEGIES", "Answer", "Setup", "answer"]
 
-STRATEGIES: dict[str, Callable[[Brief, Ask], Awaitable[Answer]]] = {
+STRATEGIES: dict[str, Callable[[Question, Ask], Awaitable[Answer]]] = {
     ZERO_SHOT: zero_shot,
     "agent": agent,
     "workflow": workflow,
@@ -43,9 +41,8 @@ async def answer(case: Case, task: Task, ask: Ask, *, setup: Setup) -> Answer:
         if room is not None:
             record = fit(whole_record, room)
             examples = [replace(each, record=fit(each.record, room)) for each in whole_examples]
-        brief = Brief(task, record, examples, setup)
         try:
-            result = await STRATEGIES[setup.variant.strategy](brief, ask)
+            result = await STRATEGIES[setup.variant.strategy](Question(task, record, examples, setup), ask)
         except ContextOverflow:
             longest = max([record.chars, *(each.record.chars for each in examples)])
             if longest <= _LEAST_CHARS:

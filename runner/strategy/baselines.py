@@ -14,7 +14,7 @@ FREQUENT, HISTORY = "baseline/frequent", "baseline/history"
 BASELINES: dict[str, tuple[Task, ...]] = {FREQUENT: TASKS, HISTORY: ("diagnoses",)}
 
 
-class _Tally:
+class _GoldCounts:
     """One task's gold over a set of cases, from which one patient's can be left out."""
 
     def __init__(self) -> None:
@@ -49,26 +49,26 @@ class Baselines:
     """Counts come from the training split, else from all the other patients' cases, whatever the limit."""
 
     def __init__(self, dataset: Dataset, tasks: Sequence[Task]) -> None:
-        self._tallies = {task: _Tally() for task in tasks}
+        self._counts = {task: _GoldCounts() for task in tasks}
         for gold in dataset.train_gold() or ():
             self._add(gold, None, tasks)
-        if untrained := [task for task, tally in self._tallies.items() if not tally.cases]:
+        if untrained := [task for task, counts in self._counts.items() if not counts.cases]:
             for case in dataset:
                 self._add(case.gold, case.patient, untrained)
-        for tally in self._tallies.values():
-            tally.finish()
+        for counts in self._counts.values():
+            counts.finish()
 
     def answer(self, name: str, case: Case, task: Task) -> Answer:
-        tally = self._tallies[task]
+        counts = self._counts[task]
         if name == FREQUENT:
-            codes = tally.commonest(case.patient)
+            codes = counts.commonest(case.patient)
         else:
             written = (normalise(task, entry.split()[0]) for entry in case.history if entry.strip())
-            codes = list(dict.fromkeys(filter(None, written)))[: tally.average_size(case.patient) or None]
+            codes = list(dict.fromkeys(filter(None, written)))[: counts.average_size(case.patient) or None]
         items = [Item(code, None) for code in codes]
         return Answer("list" if codes else "none", items, "\n".join(codes) or "None")
 
     def _add(self, gold: Mapping[Task, Sequence[str]], patient: str | None, tasks: Iterable[Task]) -> None:
         for task in tasks:
             if codes := gold.get(task):
-                self._tallies[task].add(codes, patient)
+                self._counts[task].add(codes, patient)

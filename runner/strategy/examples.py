@@ -11,7 +11,7 @@ from runner.codes import Vocabulary, load_vocabulary
 from runner.errors import InputError
 from runner.prompting.record import parts_for
 from runner.prompting.templates import Prompts
-from runner.strategy.setup import Brief, Example, Setup
+from runner.strategy.setup import Example, Question, Setup
 from runner.tasks import TASKS, Task
 
 
@@ -49,7 +49,7 @@ def training_chats(
         for vocabulary in vocabularies:
             if vocabulary.task in case.gold:
                 example = _example(case, vocabulary, setup)
-                opening = Brief(vocabulary.task, example.record, (), setup).opening()
+                opening = Question(vocabulary.task, example.record, (), setup).opening()
                 yield {"messages": [*opening, {"role": "assistant", "content": example.answer}]}
 
 

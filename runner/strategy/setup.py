@@ -100,7 +100,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Brief:
+class Question:
     """One question, with its record and examples already cut to fit. There is no gold of the case in it."""
 
     task: Task
@@ -116,3 +116,6 @@ class Brief:
             messages.append({"role": "user", "content": prompts.record(example.record) + instruction})
             messages.append({"role": "assistant", "content": example.answer})
         return [*messages, {"role": "user", "content": prompts.record(self.record) + instruction}]
+
+
+Brief = Question  # The name that benchmarks/token_estimate.py imports.

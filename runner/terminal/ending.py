@@ -47,7 +47,7 @@ def print_ending(console: Console, plan: Plan, ending: Ending) -> None:
         "" if plan.settings.cache == Path("cache") else f" --cache {shlex.quote(str(plan.settings.cache))}"
     )
     _command(console, "Report", f"python -m runner report {plan.run.id}{cache} --out report.html")
-    if plan.roster.keyless and ending.summary.complete:
+    if plan.chosen.keyless and ending.summary.complete:
         console.print("\nWhat to try next", style="bold cyan")
         for purpose, command in _NEXT_STEPS:
             _command(console, purpose, command)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from runner.engine.progress import Cell, Progress, RowProgress
+from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.results.labels import short_names
 from runner.scoring.counts import f1
 from runner.tasks import TASKS
@@ -108,7 +108,7 @@ def _by_model(progress: Progress, width: int) -> list[Text]:
     return lines
 
 
-def _counts(cells: Sequence[Cell]) -> Text:
+def _counts(cells: Sequence[TaskProgress]) -> Text:
     hits, retries, failures = (
         sum(getattr(cell, name) for cell in cells) for name in ("hits", "retries", "failures")
     )

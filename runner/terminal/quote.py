@@ -19,7 +19,7 @@ def print_quote(console: Console, plan: Plan, quote: Quote, *, by_task: bool) ->
         f"{'New run' if plan.is_new else 'Resuming run'} {plan.run.id}",
         f"{plan.dataset.name}: {sizes}",
     )
-    for notice in plan.roster.notices:
+    for notice in plan.chosen.notices:
         note(console, notice, "yellow")
     if not quote.lines:
         return

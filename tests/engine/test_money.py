@@ -31,7 +31,7 @@ def test_the_quotes_time_follows_the_limits(bench):
 
 
 @pytest.mark.parametrize("options", [{"models": UNPRICED}, {"price": "900,900"}])
-def test_a_dear_or_unpriced_run_needs_consent(bench, options):
+def test_a_costly_or_unpriced_run_needs_consent(bench, options):
     with pytest.raises(runner.InputError, match="yes=True"):
         bench.evaluate(yes=False, **options)
     assert not bench.server.seen
@@ -52,7 +52,7 @@ def test_a_reply_without_usage_stays_charged_at_its_worst_case(bench):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_budget_holds_at_the_till_and_a_larger_one_continues(bench, seed):
+def test_the_budget_holds_at_the_provider_and_a_larger_one_continues(bench, seed):
     chance = random.Random(seed)
     bench.write(invented_cases(40, ("diagnoses", "labs")))
     server = bench.server

@@ -18,7 +18,7 @@ from tests.rigs.workbench import MODEL, finish, invented_cases, levels, wait_unt
 def test_kills_at_random_moments_cost_only_what_was_in_flight(bench):
     bench.write(invented_cases(120))
     clean = bench.evaluate(cache="clean")
-    till_before, chance, kills = bench.server.till_usd, random.Random(5), 4
+    billed_before, chance, kills = bench.server.till_usd, random.Random(5), 4
     bench.server.latency_s = 0.03
     for _ in range(kills):
         enough = len(bench.server.seen) + chance.randint(1, 25)
@@ -30,7 +30,7 @@ def test_kills_at_random_moments_cost_only_what_was_in_flight(bench):
     assert output["complete"] and levels(output) == levels(clean)
     assert len(bench.billed) - 2 * 120 <= 4 * kills
     assert output["cost_usd"] == pytest.approx(clean["cost_usd"])
-    assert bench.server.till_usd - till_before <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9
+    assert bench.server.till_usd - billed_before <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9
 
 
 @pytest.mark.parametrize("journal", ["wal", "delete"])
@@ -120,7 +120,7 @@ def test_a_wrong_key_is_named_by_its_variable_and_never_shown_or_stored(bench):
     assert not any(word in text for word in (secret, "hunter2pass") for text in (out, err, stored))
 
 
-def test_without_a_terminal_a_dear_run_needs_yes_and_a_dry_run_sends_nothing(bench):
+def test_without_a_terminal_a_costly_run_needs_yes_and_a_dry_run_sends_nothing(bench):
     status, _, err = finish(bench.start_run("--price", "900,900"))
     assert status == 2 and "--yes" in err and "--budget" in err
     status, out, _ = finish(bench.start_run("--price", "900,900", "--dry-run"))
@@ -129,7 +129,7 @@ def test_without_a_terminal_a_dear_run_needs_yes_and_a_dry_run_sends_nothing(ben
 
 
 @pytest.mark.parametrize(("typed", "status", "sent"), [(b"\n", 2, 0), (b"y\n", 0, 6)])
-def test_on_a_terminal_a_dear_run_asks(bench, typed, status, sent):
+def test_on_a_terminal_a_costly_run_asks(bench, typed, status, sent):
     ours, theirs = pty.openpty()
     os.write(ours, typed)
     process = bench.start_run("--price", "900,900", stdin=theirs, stderr=theirs, env={"CI": "1"})

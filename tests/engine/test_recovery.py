@@ -6,7 +6,7 @@ import pytest
 
 import runner
 from runner.ask.batch import BatchSender
-from runner.engine.stopping import StoppingRule
+from runner.engine.precision import PrecisionRule
 from runner.scoring.scorer import Scorer
 from tests.rigs.loopback import Fault
 from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases
@@ -33,7 +33,7 @@ def test_a_model_that_rejects_every_case_is_stopped(bench):
 
 
 def test_a_stopped_model_still_counts_at_the_checkpoints_that_it_reached():
-    rule = StoppingRule(0.02, [str(n) for n in range(300)], ["wide", "narrow"], repeats=1, batch=True)
+    rule = PrecisionRule(0.02, [str(n) for n in range(300)], ["wide", "narrow"], repeats=1, batch=True)
     for position in range(100):
         rule.add("wide", position, (9, 0, 0) if position % 2 else (0, 9, 9))
     rule.drop("wide")

@@ -3,7 +3,7 @@ import io
 import pytest
 from rich.console import Console
 
-from runner.engine.progress import Cell, Progress, RowProgress
+from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.tasks import TASKS
 from runner.terminal.live_view import frame, plain_line
 from runner.terminal.units import amount, duration
@@ -11,7 +11,7 @@ from runner.terminal.units import amount, duration
 
 def progress(labels):
     figures = {"total": 119_000, "done": 59_500, "tp": 2, "fp": 3, "fn": 3, "hits": 1200, "retries": 7}
-    cells = {task: Cell(**figures, failures=2, spent_usd=12.5) for task in TASKS}
+    cells = {task: TaskProgress(**figures, failures=2, spent_usd=12.5) for task in TASKS}
     return Progress("abc", [RowProgress(label, cells) for label in labels], budget_usd=900)
 
 

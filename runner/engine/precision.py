@@ -23,7 +23,7 @@ class _Prefix:
             self.length += 1
 
 
-class StoppingRule:
+class PrecisionRule:
     """One task's rule. It looks only at prefixes, so the order in which replies come cannot sway it."""
 
     def __init__(
