@@ -69,9 +69,9 @@ def _half_done(models: int, answers: int) -> Progress:
         row = RowProgress(
             f"openai/model-{number}", {task: TaskProgress(total=answers // 2) for task in TASKS}
         )
-        for cell in row.cells.values():
+        for task in row.tasks.values():
             for _ in range(answers // len(TASKS)):
-                cell.add((8, 9, 11), 0)
+                task.add((8, 9, 11), 0)
                 row.tick()
         rows.append(row)
     return Progress("0123456789", rows)

@@ -12,18 +12,18 @@ from typing import Any
 
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
-from runner.engine.ending import conclude
 from runner.engine.execution import Execution
 from runner.engine.loop import run_and_close
-from runner.engine.plan import make_plan
-from runner.engine.quote import make_quote
+from runner.engine.quote import Quote
+from runner.engine.run import quoted
+from runner.engine.run import run as run_evaluation
 from runner.engine.settings import Settings, read_settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
-from runner.provider.catalog import read_environment
 from runner.results.imported_answers import score_answers
 from runner.results.summary import Summary, summarise
 from runner.store import Store
+from runner.store.records import Invocation
 from runner.store.runs import find_run
 from runner.tasks import as_task
 from runner.terminal.console import make_console
@@ -32,7 +32,6 @@ from runner.terminal.quote import print_quote
 
 Data = str | Path | Dataset | Iterable[Case | Mapping[str, Any]]
 
-_RESUME = "# Call runner.evaluate again with the same arguments."
 _ONE_AT_A_TIME = threading.Lock()  # litellm's connections belong to the process, and to one event loop.
 
 
@@ -108,9 +107,8 @@ def score_texts(
 
 def quote(data: Data | None = None, *, config: str | Path | None = None, **options: Any) -> dict[str, Any]:
     """What `evaluate` would cost: the `quote` object of `--dry-run --json`. Nothing is sent."""
-    settings, dataset = _read(data, config, options)
-    with Store(settings.cache) as store:
-        return make_quote(make_plan(settings, dataset, store, read_environment()), store).as_json()
+    with quoted(*_read(data, config, options)) as (estimate, _):
+        return estimate.as_json()
 
 
 def evaluate(
@@ -126,15 +124,15 @@ def evaluate(
     `options` are the flags of `run`, with underscores. A run above $1, or at an unknown price, needs `yes`
     or `budget`. A KeyboardInterrupt waits briefly for paid replies before it is raised.
     """
-    worker = _Worker(*_read(data, config, options), yes=yes, quiet=quiet)
+    evaluation = _Evaluation(*_read(data, config, options), yes=yes, quiet=quiet)
     try:
-        return worker.outcome.result()
+        return evaluation.outcome.result()
     except KeyboardInterrupt:
-        worker.interrupt()
+        evaluation.interrupt()
         try:
-            worker.outcome.exception()
+            evaluation.outcome.exception()
         finally:
-            worker.interrupt()
+            evaluation.interrupt()
         raise
 
 
@@ -147,16 +145,16 @@ async def evaluate_async(
     **options: Any,
 ) -> Results:
     """`evaluate`, without blocking the caller's event loop. Cancelling it interrupts the run."""
-    worker = _Worker(*await asyncio.to_thread(_read, data, config, options), yes=yes, quiet=quiet)
-    outcome = asyncio.wrap_future(worker.outcome)
+    evaluation = _Evaluation(*await asyncio.to_thread(_read, data, config, options), yes=yes, quiet=quiet)
+    outcome = asyncio.wrap_future(evaluation.outcome)
     try:
         return await asyncio.shield(outcome)
     except asyncio.CancelledError:
-        worker.interrupt()
+        evaluation.interrupt()
         try:
             await asyncio.gather(outcome, return_exceptions=True)
         finally:
-            worker.interrupt()
+            evaluation.interrupt()
         raise
 
 
@@ -167,11 +165,14 @@ def _read(
     return settings, load_cases(settings.data if data is None else data, vocab=settings.vocab)
 
 
-class _Worker:
-    """An evaluation on a thread and an event loop of its own."""
+class _Evaluation:
+    """An evaluation on a thread and an event loop of its own. It is the run's `Frontend`."""
+
+    command = "# Call runner.evaluate again with the same arguments."
 
     def __init__(self, settings: Settings, dataset: Dataset, *, yes: bool, quiet: bool) -> None:
         self._settings, self._dataset, self._yes, self._quiet = settings, dataset, yes, quiet
+        self._console = make_console(stderr=True)
         self._loop = asyncio.new_event_loop()
         self._execution: Execution | None = None
         self.outcome: Future[Results] = Future()
@@ -189,29 +190,26 @@ class _Worker:
 
     def _run(self) -> None:
         try:
-            with _ONE_AT_A_TIME, Store(self._settings.cache) as store:
-                results = self._evaluate(store)
+            with _ONE_AT_A_TIME:
+                ending = run_evaluation(self._settings, self._dataset, self)
         except BaseException as error:
             self.outcome.set_exception(error)
         else:
-            self.outcome.set_result(results)
+            self.outcome.set_result(Results(ending.summary, ending.extras))
         finally:
             self._loop.close()
 
-    def _evaluate(self, store: Store) -> Results:
-        console = make_console(stderr=True)
-        plan = make_plan(self._settings, self._dataset, store, read_environment())
-        estimate = make_quote(plan, store)
+    def show(self, quote: Quote) -> None:
         if not self._quiet:
-            print_quote(console, plan, estimate, by_task=False)
-        execution = self._execution = Execution(plan, estimate, store, _RESUME)
-        execution.check_keys()
-        if estimate.needs_consent and not self._yes and self._settings.budget is None:
+            print_quote(self._console, quote, by_task=False)
+
+    def get_consent(self, quote: Quote) -> None:
+        if not self._yes:
             raise InputError(
-                f"This run would cost {estimate.in_words}. Pass yes=True to accept, or budget=USD to cap it."
+                f"This run would cost {quote.in_words}. Pass yes=True to accept, or budget=USD to cap it."
             )
-        execution.prepare()
-        with nullcontext() if self._quiet else Display(console, execution.progress):
-            invocation = run_and_close(self._loop, execution.run())
-        ending = conclude(plan, store, invocation, execution.progress)
-        return Results(ending.summary, ending.extras)
+
+    def execute(self, execution: Execution) -> Invocation:
+        self._execution = execution
+        with nullcontext() if self._quiet else Display(self._console, execution.progress):
+            return run_and_close(self._loop, execution.run())

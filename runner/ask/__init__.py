@@ -1,1 +1,1 @@
-"""The one door to a model. Behind it stand, in order: cache, budget, rate limit, retry and the provider."""
+"""Get a reply to a request. `Sender.reply_to` shows the way: cache, budget, rate limit, retry, provider."""

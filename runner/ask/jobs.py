@@ -1,4 +1,4 @@
-"""See a batch job through to the store, whichever process submitted it."""
+"""Follow a batch job until its replies are in the store, whichever process submitted it."""
 
 import asyncio
 import time
@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
-from runner.ask.line import Line
 from runner.ask.retry import RETRIED, with_retries
+from runner.ask.session import ModelSession
 from runner.provider.call import CallError, Failure
 from runner.store import jobs
 from runner.store.jobs import Job
@@ -28,23 +28,27 @@ _RESULTS_KEPT_S = 31 * 86400
 class JobWatcher:
     """Live runs use it too: a request that sits in a job is waited for, not bought again."""
 
-    def __init__(self, line: Line) -> None:
-        self._line = line
+    def __init__(self, session: ModelSession) -> None:
+        self._session = session
         self._watches: dict[str, asyncio.Task[Failures]] = {}
         self.submitting: set[str] = set()
         self.failed_whole: set[str] = set()
+        self.collected: set[str] = set()
+        """The keys of the replies that this invocation fetched from jobs."""
+        self.statuses: dict[str, str] = {}
+        """What each job is doing, for the display."""
 
     @cached_property
     def service(self) -> "BatchService":
         from runner.provider.batch import batch_service
 
-        return batch_service(self._line.model)
+        return batch_service(self._session.model)
 
     async def follow(self, job: str) -> Failures:
         """Return when each of the job's rows is settled."""
         if job not in self._watches:
             self._watches[job] = asyncio.create_task(self._watch(job))
-        async with self._line.halt.waiting():
+        async with self._session.signal.waiting():
             return await asyncio.shield(self._watches[job])
 
     async def close(self) -> None:
@@ -56,46 +60,46 @@ class JobWatcher:
 
     def end(self, job: Job, error: CallError | None) -> Failures:
         """Close a job, and whatever rows are still open in it with `error`, or else as possibly billed."""
-        line = self._line
-        with line.store.writing():
-            calls = jobs.open_calls(line.store, job.id)
+        session = self._session
+        with session.store.writing():
+            calls = jobs.open_calls(session.store, job.id)
             for call in calls.values():
-                line.till.fail(call, error)
-            jobs.save_job(line.store, replace(job, state="ended"))
+                session.fail(call, error)
+            jobs.save_job(session.store, replace(job, state="ended"))
         return dict.fromkeys(calls, error or CallError(Failure.TRANSIENT, "The batch job gave no result."))
 
     async def _watch(self, job_id: str) -> Failures:
-        line = self._line
-        calls = jobs.open_calls(line.store, job_id)
-        line.till.followed_jobs += 1
+        session = self._session
+        calls = jobs.open_calls(session.store, job_id)
+        session.budget.followed_jobs += 1
         try:
             job = await self._once_submitted(job_id)
-            return {} if job.state == "ended" else await self._see_through(job)
+            return {} if job.state == "ended" else await self._wait_and_collect(job)
         except CallError as error:
             if time.time() - job.created_at > _RESULTS_KEPT_S:
                 return self.end(job, None)
             if error.failure is Failure.BAD_KEY:
-                line.give_up(error)
-            line.stop(f"its batch job cannot be read just now. ({error})")
+                session.give_up(error)
+            session.stop_model(f"its batch job cannot be read just now. ({error})")
         finally:
-            line.till.followed_jobs -= 1
-            line.statuses.pop(job_id, None)
+            session.budget.followed_jobs -= 1
+            self.statuses.pop(job_id, None)
             for call in calls.values():  # Another process that follows the job may have settled them.
-                line.till.forget(call)
+                session.budget.forget(call)
 
     async def _once_submitted(self, job_id: str) -> Job:
-        store = self._line.store
+        store = self._session.store
         while (job := jobs.load_job(store, job_id)).state == "submitting":
             mine = job.owner == store.owners.me
             if not (job_id in self.submitting if mine else store.owners.is_alive(job.owner)):
                 return jobs.load_job(store, job_id)
-            await self._line.halt.sleep(_FIRST_POLL_S)
+            await self._session.signal.sleep(_FIRST_POLL_S)
         return job
 
-    async def _see_through(self, job: Job) -> Failures:
+    async def _wait_and_collect(self, job: Job) -> Failures:
         for provider_id in [job.provider_id] if job.provider_id else await self._candidates(job):
             await self._until_ended(job, provider_id)
-            failures = await self._patiently(partial(self._collect, job, provider_id))
+            failures = await self._outlasting_outage(partial(self._collect, job, provider_id))
             if failures is not None:
                 failures = {**failures, **self.end(replace(job, provider_id=provider_id), None)}
                 if _is_identified(job):  # Never delete what may be somebody else's.
@@ -109,23 +113,23 @@ class JobWatcher:
             return []
         find = partial(self.service.find, job.id, job.file_id or None, job.size, job.created_at)
         for wait_s in _LOOKS_FOR_LOST_JOB_S:
-            await self._line.halt.sleep(wait_s)
-            found = await self._patiently(find)
-            if unclaimed := [each for each in found if not jobs.is_known(self._line.store, each)]:
+            await self._session.signal.sleep(wait_s)
+            found = await self._outlasting_outage(find)
+            if unclaimed := [each for each in found if not jobs.is_known(self._session.store, each)]:
                 return unclaimed
         return []
 
     async def _until_ended(self, job: Job, provider_id: str) -> None:
         wait_s = _FIRST_POLL_S
-        while not (status := await self._patiently(partial(self.service.status, provider_id))).ended:
-            self._line.statuses[job.id] = f"batch job {provider_id}: {status.done} of {job.size} done"
-            await self._line.halt.sleep(wait_s)
+        while not (status := await self._outlasting_outage(partial(self.service.status, provider_id))).ended:
+            self.statuses[job.id] = f"batch job {provider_id}: {status.done} of {job.size} done"
+            await self._session.signal.sleep(wait_s)
             wait_s = min(wait_s * 1.25, _LONGEST_POLL_S)
 
     async def _collect(self, job: Job, provider_id: str) -> Failures | None:
         """Settle the job's rows. None if it turns out to be somebody else's."""
-        line = self._line
-        calls = jobs.open_calls(line.store, job.id)
+        session = self._session
+        calls = jobs.open_calls(session.store, job.id)
         ours = _is_identified(job)
         failures = {}
         if (error := (await self.service.status(provider_id)).error) and ours:
@@ -135,20 +139,21 @@ class JobWatcher:
             if call := calls.pop(key, None):
                 ours = True
                 if isinstance(result, CallError):
-                    line.till.fail(call, result)
+                    session.fail(call, result)
                     failures[key] = result
                 else:
-                    line.till.settle(call, line.model, result)
+                    session.settle(call, result)
+                    self.collected.add(key)
         return failures if ours else None
 
-    async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
+    async def _outlasting_outage(self, call: Callable[[], Awaitable[T]]) -> T:
         """A job takes hours, so a look at it outlasts an outage as a live run would."""
-        line, began = self._line, time.monotonic()
+        session, began = self._session, time.monotonic()
         while True:
             try:
-                return await with_retries(call, line.halt.sleep)
+                return await with_retries(call, session.signal.sleep)
             except CallError as error:
-                if error.failure not in RETRIED or time.monotonic() - began > line.patience(
+                if error.failure not in RETRIED or time.monotonic() - began > session.patience(
                     has_answered=True
                 ):
                     raise

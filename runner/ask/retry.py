@@ -1,4 +1,4 @@
-"""The one place where anything is retried."""
+"""Repeat a call to a provider after a passing failure. A batch job's failed rows are resubmitted instead."""
 
 import random
 from collections.abc import Awaitable, Callable

@@ -1,20 +1,9 @@
 """The `run` command."""
 
-import json
-import re
-import shlex
-import sys
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-from runner.errors import InputError
-
-if TYPE_CHECKING:
-    from runner.engine.quote import Quote
-    from runner.engine.settings import Settings
 
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
@@ -65,6 +54,7 @@ def run(
     as_json: Annotated[bool, _option(None, "Print one JSON object, and all else to stderr.", "--json")] = False,
 ) -> None:  # fmt: skip
     """Evaluate models. The same command again resumes, and pays for nothing twice."""
+    from runner.cli.frontend import evaluate
     from runner.engine.settings import read_settings
 
     own = ("config", "dry_run", "yes", "as_json")
@@ -72,68 +62,4 @@ def run(
         name: value for name, value in context.params.items() if name not in own and value not in ((), [])
     }
     given["budget"] = budget and budget.removeprefix("$")
-    _evaluate(read_settings(given, config), dry_run=dry_run, yes=yes, as_json=as_json)
-
-
-def _evaluate(settings: "Settings", *, dry_run: bool, yes: bool, as_json: bool) -> None:
-    from runner.build.named import open_data
-    from runner.cli.signals import leave, run_until_stopped
-    from runner.engine.ending import conclude
-    from runner.engine.execution import Execution
-    from runner.engine.plan import make_plan
-    from runner.engine.quote import make_quote
-    from runner.provider.catalog import read_environment
-    from runner.store import Store
-    from runner.terminal.console import make_console
-    from runner.terminal.ending import print_ending
-    from runner.terminal.leaderboard import print_leaderboard
-    from runner.terminal.quote import print_quote
-
-    console = make_console(stderr=as_json)
-    dataset = open_data(settings.data, vocab=settings.vocab)
-    with Store(settings.cache) as store:
-        plan = make_plan(settings, dataset, store, read_environment())
-        quote = make_quote(plan, store)
-        print_quote(console, plan, quote, by_task=dry_run)
-        if dry_run:
-            if as_json:
-                head = {"run": plan.run.id, "new": plan.is_new, "complete": False, "dry_run": True}
-                print(json.dumps({**head, "cost_usd": quote.spend.billed_usd, "quote": quote.as_json()}))
-            return
-        execution = Execution(plan, quote, store, _command_line())
-        execution.check_keys()
-        if quote.needs_consent and not yes and settings.budget is None:
-            _ask(quote)
-        execution.prepare()
-        ending = conclude(plan, store, run_until_stopped(execution, console), execution.progress)
-    if as_json:
-        print(json.dumps(ending.summary.as_json() | ending.extras))
-    elif execution.interrupts < 2:
-        print_leaderboard(console, ending.summary)
-    print_ending(console, plan, ending)
-    if execution.interrupts:
-        leave(ending.exit_status)
-    raise typer.Exit(ending.exit_status)
-
-
-def _ask(quote: "Quote") -> None:
-    cost = quote.in_words
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        raise InputError(
-            f"This run would cost {cost}, and there is no terminal to ask on. "
-            "Add --yes to accept, or --budget USD to cap it. Nothing was sent."
-        )
-    print(f"This run will cost {cost}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise InputError("The quote was declined. Nothing was sent.")
-
-
-def _command_line() -> str:
-    """What was typed, less any credentials in the base URL."""
-    words = [
-        re.sub(r"^(--api-base=)?(\w+://)?.*@|[?&](?!api-version)[^&]*", r"\1\2", word)
-        if before == "--api-base" or word.startswith("--api-base=")
-        else word
-        for before, word in pairwise(sys.argv)
-    ]
-    return shlex.join(["python", "-m", "runner", *words])
+    raise typer.Exit(evaluate(read_settings(given, config), dry_run=dry_run, yes=yes, as_json=as_json))

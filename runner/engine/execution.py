@@ -1,125 +1,100 @@
-"""Carry out a plan: wire each model's door, run the lanes, and record how it ended."""
+"""Carry out a plan: connect each model's sender, run the rows, and record how it ended."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from runner.ask.asker import Target
-from runner.ask.batch import BatchSender
-from runner.ask.door import Door
-from runner.ask.halt import Halt, stop_all
-from runner.ask.jobs import JobWatcher
+from runner.ask.budget import Budget
+from runner.ask.cache import ReplyCache
 from runner.ask.limiter import Ceilings, Limiter
-from runner.ask.line import Line
-from runner.ask.live import LiveSender
-from runner.ask.till import Till
-from runner.engine.board import Board
-from runner.engine.lane import Lane
+from runner.ask.sender import Sender
+from runner.ask.session import ModelSession
+from runner.ask.stop import Cause, StopReason
+from runner.engine.answers import ResultWriter, ScoringWorker
 from runner.engine.models import provider_limits
-from runner.engine.plan import Plan
 from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.engine.quote import Quote
-from runner.engine.turnstile import Place, Turnstile
-from runner.errors import InputError, StoreError
+from runner.engine.scheduler import Scheduler
+from runner.engine.worker import RowWorker
+from runner.errors import StoreError
 from runner.provider.client import Client
 from runner.store import Store, ledger, runs
 from runner.store.records import Invocation, State
-from runner.strategy.setup import Variant
-from runner.strategy.tools import DEFINITIONS
 from runner.version import __version__
 
 _GRACE_S, _FREE_GRACE_S = 15, 2
-_BATCH_UNITS = 20_000  # Of one model, waiting for a wave. Each holds its prompt in memory.
-_BASELINE_UNITS = 16
 
 
 class Execution:
-    """One invocation of a run. Call `check_keys`, `prepare`, then `run`."""
+    """One invocation of a run."""
 
-    def __init__(self, plan: Plan, quote: Quote, store: Store, command: str) -> None:
-        self._plan, self._quote, self._store, self._command = plan, quote, store, command
-        self._client = Client()
-        self._halts = {row.model: Halt() for row in plan.run.rows}
-        self._grace: asyncio.Timeout | None = None
-        self._board: Board | None = None
-        self._closers: list[Callable[[], Awaitable[None]]] = [self._client.close]
-        self._paid = [name for name, target in plan.targets.items() if not _is_free(target)]
-        self.grace_s = _GRACE_S if self._paid else _FREE_GRACE_S
+    def __init__(self, quote: Quote, store: Store, client: Client, command: str) -> None:
+        plan = self._plan = quote.plan
+        self._quote, self._store, self._client, self._command = quote, store, client, command
+        self.grace_s = _FREE_GRACE_S if all(it.is_free for it in plan.targets.values()) else _GRACE_S
         self.interrupts = 0
+        self._grace: asyncio.Timeout | None = None
         units = Counter(unit.task for unit in plan.units)
         rows = [
             RowProgress(row.label, {task: TaskProgress(total=units[task]) for task in row.tasks})
             for row in plan.run.rows
         ]
         self.progress = Progress(plan.run.id, rows, plan.settings.budget)
-
-    def check_keys(self) -> None:
-        """A model whose replies are all stored needs no key."""
-        for target, _ in self._with_requests():
-            if missing := target.model.missing:
-                raise InputError(
-                    f"{target.model.id} needs {' and '.join(missing)}, in the environment or ./.env."
-                )
-
-    def prepare(self) -> None:
-        """Check that each parameter would be sent. This loads litellm, if there is anything to send."""
-        for target, variant in self._with_requests():
-            tools = {"tools": DEFINITIONS, "tool_choice": "none"} if variant.tool_turns else {}
-            self._client.prepare(target.model, {**target.parameters, **variant.parameters, **tools})
-
-    def _with_requests(self) -> list[tuple[Target, Variant]]:
-        asked = (each for each in self._plan.rows if self._quote.has_requests(each.row.label))
-        return [(each.target, each.setup.variant) for each in asked if each.target]
+        self._budget = Budget(store, plan.run.id, budget_usd=plan.settings.budget, shard=plan.settings.shard)
+        self._scheduler = Scheduler(quote, self._budget, self.progress)
+        self._writer = ResultWriter(plan, store)
 
     def interrupt(self) -> None:
         """Stop sending, and wait briefly for paid replies. Called again, stop waiting."""
         self.interrupts += 1
-        stop_all(list(self._halts.values()), "Interrupted.")
-        if self._board:
-            self._board.changed()
+        self._scheduler.stop(StopReason(Cause.INTERRUPT, "Interrupted."))
         if self._grace and not self._grace.expired():
             self._grace.reschedule(asyncio.get_running_loop().time() + self.grace_s * (self.interrupts == 1))
 
     async def run(self) -> Invocation:
+        plan, scheduler = self._plan, self._scheduler
         invocation = self._begin()
-        board, lanes = self._wire()
-        self._board = board
+        senders, scoring = self._senders(), ScoringWorker(plan, self._store)
+        workers = [
+            RowWorker(plan, row, scheduler, senders.get(row.planned.row.model), scoring, self._writer)
+            for row in scheduler.rows
+        ]
         self.progress.start()
         try:
-            await self._run_lanes(board, lanes)
+            await self._run_workers(workers)
         except asyncio.CancelledError:
             self.interrupts += 1
             raise
         finally:
-            board.desk.close()
-            for close in reversed(self._closers):
-                await close()
-            invocation = self._end(invocation, board)
-        if board.fault:
-            raise board.fault
+            scoring.close()
+            for sender in senders.values():
+                await sender.close()
+            await self._client.close()
+            invocation = self._end(invocation)
+        if scheduler.fault:
+            raise scheduler.fault
         return invocation
 
-    async def _run_lanes(self, board: Board, lanes: list[Lane]) -> None:
-        housekeeping = asyncio.create_task(self._keep_house(board))
+    async def _run_workers(self, workers: list[RowWorker]) -> None:
+        saving = asyncio.create_task(self._save_every_second())
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as self._grace, asyncio.TaskGroup() as group:
-                    for lane in lanes:
-                        group.create_task(lane.run())
+                    for worker in workers:
+                        group.create_task(worker.run())
         finally:
             self._grace = None
-            housekeeping.cancel()
-            await asyncio.gather(housekeeping, return_exceptions=True)
+            saving.cancel()
+            await asyncio.gather(saving, return_exceptions=True)
 
-    async def _keep_house(self, board: Board) -> None:
+    async def _save_every_second(self) -> None:
         while True:
             await asyncio.sleep(1)
-            with board.stopping_on_error():
-                board.write()
+            with self._scheduler.stopping_on_error():
+                self._writer.write()
                 self._store.sync()
-            board.changed()  # Another process may have freed some of the budget.
+            self._scheduler.wake()  # Another process may have freed some of the budget.
 
     def _begin(self) -> Invocation:
         plan, store, settings = self._plan, self._store, self._plan.settings
@@ -145,64 +120,39 @@ class Execution:
                 scorers={task: scorer.description for task, scorer in plan.scorers.items()},
                 prices={name: price and price.as_json() for name, price in prices.items()},
             )
-        if self._with_requests():
+        if self._quote.rows_with_requests:
             store.owners.set_space_aside()
         self.progress.run_usd = ledger.spend_of(store, plan.run.id).billed_usd
         return invocation
 
-    def _wire(self) -> tuple[Board, list[Lane]]:
-        plan, settings, halts = self._plan, self._plan.settings, list(self._halts.values())
-        till = Till(self._store, plan.run.id, budget_usd=settings.budget, shard=settings.shard)
-        turnstile = Turnstile(till.left_usd)
-        board = Board(plan, self._store, self.progress, halts, None if settings.budget is None else turnstile)
+    def _senders(self) -> dict[str, Sender]:
+        plan, store, scheduler, senders = self._plan, self._store, self._scheduler, {}
         ceilings: dict[tuple[str, str | None], Ceilings] = {}
-        provider_halts: defaultdict[object, list[Halt]] = defaultdict(list)
-        paid, doors = [self._halts[name] for name in self._paid], {}
         for name, target in plan.targets.items():
-            model = target.model
-            account = (model.provider.name, model.endpoint)
-            siblings = provider_halts[*account, model.key_variable]
-            siblings.append(self._halts[name])
-            line = Line(
-                model, self._store, till, self._halts[name], siblings, paid, halts, settings.patience,
-                self.progress.statuses,
+            model, provider = target.model, target.model.provider
+            session = ModelSession(
+                model, store, ReplyCache(store), self._budget, scheduler.signals[name], scheduler.stop,
+                plan.settings.patience,
             )  # fmt: skip
-            shared = ceilings.setdefault(account, Ceilings(provider_limits(model, settings)))
-            doors[name] = self._door(target, line, shared)
-        lanes = []
-        for each, progress in zip(plan.rows, self.progress.rows, strict=True):
-            place = Place(self._quote.worst_request_usd(each.row.label))
-            turnstile.places.append(place)
-            door, capacity = doors.get(each.row.model, (None, lambda: _BASELINE_UNITS))
-            lanes.append(Lane(board, each, progress, place, self._halts[each.row.model], door, capacity))
-        return board, lanes
+            limits = provider_limits(model, plan.settings)
+            shared = ceilings.setdefault((provider.name, model.endpoint), Ceilings(limits))
+            limiter = Limiter(shared, model.limits, provider.start_concurrency)
+            senders[name] = Sender(
+                session, limiter, self._client, batch=plan.in_batch(target), restricted=plan.run.restricted
+            )
+        self.progress.jobs = [sender.jobs.statuses for sender in senders.values()]
+        return senders
 
-    def _door(self, target: Target, line: Line, shared: Ceilings) -> tuple[Door, Callable[[], int]]:
-        """A model's door, and how many units its lane may have going."""
-        watcher = JobWatcher(line)
-        self._closers.append(watcher.close)
-        if self._plan.in_batch(target):
-            batch = BatchSender(line, watcher)
-            self._closers.append(batch.close)
-            return Door(line, batch, watcher), lambda: _BATCH_UNITS
-        limiter = Limiter(shared, target.model.limits, target.model.provider.start_concurrency)
-        # More than can be in flight, since some are waiting to retry or for a shared prefix.
-        return Door(line, LiveSender(line, limiter, self._client), watcher), lambda: 4 * limiter.window
-
-    def _end(self, invocation: Invocation, board: Board) -> Invocation:
-        complete = all(cell.done == cell.total for cell in self.progress.cells)
+    def _end(self, invocation: Invocation) -> Invocation:
+        complete = all(task.done == task.total for row in self.progress.rows for task in row.tasks.values())
         state: State = "complete" if complete else "interrupted" if self.interrupts else "incomplete"
         self._store.owners.release_space()
         try:
-            board.write()
-            for task, rule in board.rules.items():
+            self._writer.write()
+            for task, rule in self._scheduler.rules.items():
                 if rule.stop is not None:
                     runs.cut_selection(self._store, invocation, task, rule.stop)
             return runs.end_invocation(self._store, invocation, state, self.progress.problems)
         except StoreError as error:
             self.progress.report(str(error))
             return replace(invocation, state="incomplete", problems=self.progress.problems)
-
-
-def _is_free(target: Target) -> bool:
-    return target.model.price is not None and target.model.price.is_free

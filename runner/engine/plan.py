@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from runner.ask.asker import Target
@@ -50,6 +51,11 @@ class Plan:
     @property
     def targets(self) -> dict[str, Target]:
         return {each.row.model: each.target for each in self.rows if each.target}
+
+    @cached_property
+    def indexes(self) -> dict[tuple[Task, str, int], int]:
+        """Each unit's place in `units`, by task, case id and repeat."""
+        return {(unit.task, unit.case_id, unit.repeat): index for index, unit in enumerate(self.units)}
 
     def in_batch(self, target: Target) -> bool:
         return self.settings.batch and target.model.provider.batch is not None

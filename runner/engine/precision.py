@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from runner.engine.plan import Plan
+from runner.engine.progress import Totals
 from runner.scoring.precision import cases_needed, checkpoints, half_width
+from runner.tasks import Task
 
 _LIVE_LOOKAHEAD = 0.8
 
@@ -15,7 +18,7 @@ class _Prefix:
         self.awaited = [repeats] * size
         self.length = 0
 
-    def add(self, position: int, counts: tuple[int, int, int]) -> None:
+    def add(self, position: int, counts: Totals) -> None:
         tp, fp, fn = self.counts[position]
         self.counts[position] = (tp + counts[0], fp + counts[1], fn + counts[2])
         self.awaited[position] -= 1
@@ -37,7 +40,7 @@ class PrecisionRule:
         """How many of the first cases may be asked now."""
         self.stop: int | None = None
 
-    def add(self, label: str, position: int, counts: tuple[int, int, int]) -> None:
+    def add(self, label: str, position: int, counts: Totals) -> None:
         if label in self._prefixes and self.stop is None:
             self._prefixes[label].add(position, counts)
             self._decide()
@@ -69,3 +72,17 @@ class PrecisionRule:
                 later = [*self._ahead, len(self._patients)]
                 reach = max([later[0], *(checkpoint for checkpoint in later if checkpoint <= likely)])
                 self.open_cases = max(self.open_cases, reach)
+
+
+def precision_rules(plan: Plan) -> dict[Task, PrecisionRule]:
+    """A rule for each task, or none without `--precision` or with only baselines."""
+    target, repeats = plan.settings.precision, plan.settings.repeats
+    labels = [row.label for row in plan.run.rows if not row.is_baseline]
+    if target is None or not labels:
+        return {}
+    patients = {entry.id: entry.patient for entry in plan.dataset.entries}
+    batch = any(map(plan.in_batch, plan.targets.values()))
+    return {
+        task: PrecisionRule(target, [patients[case] for case in ids], labels, repeats=repeats, batch=batch)
+        for task, ids in plan.selection.cases.items()
+    }

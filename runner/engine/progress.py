@@ -2,18 +2,24 @@
 
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-from runner.ask.line import Tally
+from runner.ask.budget import total_usd
+from runner.ask.cache import CallStats
 from runner.scoring.counts import f1
 from runner.tasks import Task
 
 _RECENT = 200
 
+Totals = tuple[int, int, int]
+"""True positives, false positives and false negatives, over all levels."""
+
 
 @dataclass
-class TaskProgress(Tally):
-    """One model on one task."""
+class TaskProgress(CallStats):
+    """One row on one task, or the sum of several."""
 
     total: int = 0
     done: int = 0
@@ -27,24 +33,33 @@ class TaskProgress(Tally):
     def micro_f1(self) -> float | None:
         return f1(self.tp, self.fp, self.fn) if self.done else None
 
-    def add(self, counts: tuple[int, int, int], reprompts: int, sign: int = 1) -> None:
+    def add(self, totals: Totals, reprompts: int, sign: int = 1) -> None:
         self.done += sign
         self.reprompted += sign * (reprompts > 0)
-        self.tp += sign * counts[0]
-        self.fp += sign * counts[1]
-        self.fn += sign * counts[2]
+        self.tp += sign * totals[0]
+        self.fp += sign * totals[1]
+        self.fn += sign * totals[2]
+
+
+def combined(parts: Iterable[TaskProgress]) -> TaskProgress:
+    values = [vars(part) for part in parts]
+    sums: dict[str, Any] = {}
+    for name in (each.name for each in fields(TaskProgress)):
+        column = [each[name] for each in values]
+        sums[name] = total_usd(column) if name.endswith("_usd") else sum(column)
+    return TaskProgress(**sums)
 
 
 @dataclass
 class RowProgress:
     label: str
-    cells: dict[Task, TaskProgress]
+    tasks: dict[Task, TaskProgress]
     stopped: bool = False
     _finishes: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
 
     @property
     def left(self) -> int:
-        return sum(cell.total - cell.done - cell.failures for cell in self.cells.values())
+        return sum(task.total - task.done - task.failures for task in self.tasks.values())
 
     def tick(self) -> None:
         self._finishes.append(time.monotonic())
@@ -69,22 +84,17 @@ class Progress:
     """What the user should be told at once. It only grows."""
     problems: list[str] = field(default_factory=list)
     """The notes that say why the run is incomplete."""
-    statuses: dict[str, str] = field(default_factory=dict)
+    jobs: list[dict[str, str]] = field(default_factory=list)
+    """For each model, what its batch jobs are doing, by their ids."""
     began: float = field(default_factory=time.monotonic)
 
     @property
-    def cells(self) -> list[TaskProgress]:
-        return [cell for row in self.rows for cell in row.cells.values()]
+    def whole(self) -> TaskProgress:
+        return combined(task for row in self.rows for task in row.tasks.values())
 
     @property
-    def spent_usd(self) -> float | None:
-        cells = self.cells
-        return None if any(cell.spent_unknown for cell in cells) else sum(cell.spent_usd for cell in cells)
-
-    @property
-    def saved_usd(self) -> float | None:
-        cells = self.cells
-        return None if any(cell.saved_unknown for cell in cells) else sum(cell.saved_usd for cell in cells)
+    def job_statuses(self) -> list[str]:
+        return [status for statuses in self.jobs for status in list(statuses.values())]
 
     @property
     def eta_s(self) -> float | None:

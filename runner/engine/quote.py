@@ -7,17 +7,17 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from runner import strategy
-from runner.ask.asker import Asker, Target
+from runner.ask.asker import Asker, Target, Unanswered
+from runner.ask.budget import most_input_tokens, total_usd
 from runner.ask.decisions import Decisions
 from runner.ask.limiter import MOST_IN_FLIGHT, lowest
-from runner.ask.live import estimate_input_tokens
-from runner.ask.outcomes import Unanswered
-from runner.ask.till import most_input_tokens
-from runner.engine.desk import Desk
+from runner.ask.sender import estimate_input_tokens
+from runner.engine.answers import ScoringWorker, finished_answers
 from runner.engine.models import provider_limits
 from runner.engine.plan import Plan, PlannedRow
-from runner.provider.call import Failure, Request, Usage
-from runner.store import Store, ledger, replies, runs
+from runner.provider.call import Failure, Reply, Request, Usage
+from runner.provider.reply import read_reply
+from runner.store import Store, ledger, replies
 from runner.store.replies import StoredReply
 from runner.strategy.builtin import CALLS_PER_TURN, STEPS
 from runner.strategy.tools import RESULT_CHARS, SEARCH
@@ -54,6 +54,7 @@ class QuoteLine:
 
 @dataclass
 class Quote:
+    plan: Plan
     lines: list[QuoteLine]
     spend: ledger.Spend
     waves: int | None = None
@@ -75,6 +76,10 @@ class Quote:
     def in_words(self) -> str:
         return "an unknown amount" if self.expected_usd is None else f"about ${self.expected_usd:,.2f}"
 
+    @property
+    def rows_with_requests(self) -> list[PlannedRow]:
+        return [planned for planned in self.plan.rows if self.has_requests(planned.row.label)]
+
     def has_requests(self, label: str) -> bool:
         return any(line.requests > line.cached for line in self.lines if line.label == label)
 
@@ -95,9 +100,9 @@ def make_quote(plan: Plan, store: Store) -> Quote:
     for planned in plan.rows:
         if planned.target:
             lines += _Rehearsal(plan, store, planned, planned.target, seen).lines()
-    quote = Quote(lines, ledger.spend_of(store, plan.run.id))
+    quote = Quote(plan, lines, ledger.spend_of(store, plan.run.id))
     if plan.settings.batch:
-        quote.waves = _waves(plan, quote)
+        quote.waves = _waves(quote)
         if live := [name for name, target in plan.targets.items() if not plan.in_batch(target)]:
             quote.notes.append(
                 f"These have no batch API here, and run live at full price: {', '.join(live)}."
@@ -112,7 +117,7 @@ class _Rehearsal:
 
     def __init__(self, plan: Plan, store: Store, planned: PlannedRow, target: Target, seen: set[int]) -> None:
         self._plan, self._store, self._target, self._seen = plan, store, target, seen
-        self._label, self._desk = planned.row.label, Desk(plan.scorers, store)
+        self._row, self._tools = planned.row, ScoringWorker(plan, store)
         self._setup = replace(planned.setup, use_tool=self._use_tool)
         model = target.model
         typical = replies.mean_output_tokens(store, model.id)
@@ -120,35 +125,35 @@ class _Rehearsal:
         self._output_tokens = round(min(typical, target.parameters["max_tokens"]))
         self._unpaid: list[Request] = []
         self._lines = {
-            task: QuoteLine(self._label, model.id, task, plan.in_batch(target)) for task in plan.scorers
+            task: QuoteLine(planned.row.label, model.id, task, plan.in_batch(target)) for task in plan.scorers
         }
 
     def lines(self) -> list[QuoteLine]:
         plan = self._plan
         decisions = Decisions(self._store, plan.run.id, again=plan.settings.reprompt_again)
-        finished: dict[tuple[Task, str, int], list[str]] = {}
-        for task, scorer in plan.scorers.items():
-            stored = runs.stored_counts(self._store, plan.run.id, scorer.id, self._label, task)
-            finished |= {(task, case_id, repeat): turns for case_id, repeat, _, _, turns in stored}
+        finished = {
+            unit: turns for unit, *_, turns in finished_answers(plan, self._store, decisions, self._row)
+        }
         # A request counts for the first task to need it, which in a workflow is then its own step.
         for unit in sorted(plan.units, key=lambda unit: list(STEPS).index(unit.task)):
             self._line = self._lines[unit.task]
-            turns = finished.get((unit.task, unit.case_id, unit.repeat))
-            if turns is not None and decisions.are_settled(turns):
+            if (turns := finished.get(unit)) is not None:
                 for key in turns:
                     self._is_new(key, cached=True)
                 continue
             self._unpaid = []
-            ask = Asker(self._target, self._obtain, decisions, unit.repeat)
-            _drive(strategy.answer(plan.dataset.get(unit.case_id), unit.task, ask, setup=self._setup))
+            ask = Asker(self._target, self._reply_to, decisions, unit.repeat)
+            _run_without_loop(
+                strategy.answer(plan.dataset.get(unit.case_id), unit.task, ask, setup=self._setup)
+            )
             self._add_worst_case()
         seconds = None if plan.in_batch(self._target) else self._seconds()
         return [replace(line, seconds=seconds) for line in self._lines.values()]
 
-    async def _obtain(self, request: Request, _prefix: str | None) -> StoredReply | Failure:
+    async def _reply_to(self, request: Request, _prefix: str | None) -> Reply | Failure:
         if (found := replies.look_up(self._store, request.key)) is not None:
             self._is_new(request.key, cached=True)
-            return found
+            return read_reply(found.raw) if isinstance(found, StoredReply) else found
         if self._is_new(request.key, cached=False):
             self._unpaid.append(request)
             line, price = self._line, self._target.model.price
@@ -157,7 +162,7 @@ class _Rehearsal:
             line.output_tokens += usage.output_tokens
             cost_usd = price.cost(usage, batch=line.batch) if price else None
             line.expected_usd = total_usd([line.expected_usd, cost_usd])
-        return StoredReply(self._typical_reply(request), None)
+        return read_reply(self._typical_reply(request))
 
     def _is_new(self, key: str, *, cached: bool) -> bool:
         if hash(key) in self._seen:
@@ -183,7 +188,7 @@ class _Rehearsal:
         return {"choices": [{"message": message, "finish_reason": "stop"}]}
 
     async def _use_tool(self, task: Task, name: str, argument: str) -> str:
-        return self._desk.stored_tool_result(task, name, argument) or _TYPICAL_ANSWER
+        return self._tools.stored_tool_result(task, name, argument) or _TYPICAL_ANSWER
 
     def _add_worst_case(self) -> None:
         """Every turn fills its cap with reasoning and is tried again, and no turn is left unused."""
@@ -231,7 +236,7 @@ class _Rehearsal:
 _TYPICAL_ANSWER = json.dumps({"items": [{"code": "", "name": f"typical item {n}"} for n in range(20)]})
 
 
-def _drive(coroutine: Coroutine[None, None, object]) -> None:
+def _run_without_loop(coroutine: Coroutine[None, None, object]) -> None:
     """Nothing in a rehearsal waits, so it needs no event loop, and may run inside one."""
     try:
         coroutine.send(None)
@@ -240,13 +245,9 @@ def _drive(coroutine: Coroutine[None, None, object]) -> None:
     raise RuntimeError("A strategy waited for something other than `ask` or a tool.")
 
 
-def total_usd(amounts: list[float | None]) -> float | None:
-    return None if None in amounts else sum(amount or 0 for amount in amounts)
-
-
-def _waves(plan: Plan, quote: Quote) -> int:
+def _waves(quote: Quote) -> int:
     """Rounds of batch jobs, reprompts apart."""
-    settings, lines = plan.settings, [line for line in quote.lines if line.batch]
+    settings, lines = quote.plan.settings, [line for line in quote.lines if line.batch]
     if not any(line.requests > line.cached for line in lines):
         return 0
     waves = 1

@@ -148,7 +148,7 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
 def stored_counts(
     store: Store, run: str, scorer: str, label: str, task: Task
 ) -> Iterator[tuple[str, int, Counts, int, list[str]]]:
-    """(case id, repeat, counts, reprompts, request keys) of the answers that need no more work."""
+    """(case id, repeat, counts, reprompts, request keys) of a row's answers under one scorer."""
     for case_id, repeat, counts, reprompts, turns in store.rows(
         "select case_id, repeat, counts, reprompts, turns from answers "
         "where run = ? and scorer = ? and label = ? and task = ?",

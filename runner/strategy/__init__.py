@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from runner.ask.outcomes import Ask, ContextOverflow, Unanswered
+from runner.ask.asker import Asker, ContextOverflow, Unanswered
 from runner.cases import Case
 from runner.errors import InputError
 from runner.prompting.record import PARTS, parts_for
@@ -16,7 +16,7 @@ from runner.tasks import Task
 
 __all__ = ["STRATEGIES", "Answer", "Setup", "answer"]
 
-STRATEGIES: dict[str, Callable[[Question, Ask], Awaitable[Answer]]] = {
+STRATEGIES: dict[str, Callable[[Question, Asker], Awaitable[Answer]]] = {
     ZERO_SHOT: zero_shot,
     "agent": agent,
     "workflow": workflow,
@@ -25,7 +25,7 @@ _KEPT_AFTER_OVERFLOW = 0.75
 _LEAST_CHARS = 200
 
 
-async def answer(case: Case, task: Task, ask: Ask, *, setup: Setup) -> Answer:
+async def answer(case: Case, task: Task, ask: Asker, *, setup: Setup) -> Answer:
     """Run the setup's strategy on a record that fits, starting again with less after each overflow."""
     # A workflow's steps are one conversation, so each must be cut as the whole of it would be.
     whole_stay = setup.variant.strategy == "workflow"

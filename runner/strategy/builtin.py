@@ -2,7 +2,7 @@
 
 import json
 
-from runner.ask.outcomes import Ask
+from runner.ask.asker import Asker
 from runner.prompting.record import ADMISSION, RESULTS
 from runner.provider.call import Message, ToolCall
 from runner.scoring.answers import Answer
@@ -22,7 +22,7 @@ CALLS_PER_TURN = 16
 _ARGUMENT_CHARS = 200
 
 
-async def zero_shot(question: Question, ask: Ask) -> Answer:
+async def zero_shot(question: Question, ask: Asker) -> Answer:
     """The benchmark's own way: ask once. With `--shots`, examples come first."""
     setup, messages = question.setup, question.opening()
     shared = None if question.examples else setup.prompts.record(question.record.only(ADMISSION))
@@ -30,7 +30,7 @@ async def zero_shot(question: Question, ask: Ask) -> Answer:
     return await conclude(messages, reply, question.task, ask, setup, **setup.variant.parameters)
 
 
-async def workflow(question: Question, ask: Ask) -> Answer:
+async def workflow(question: Question, ask: Asker) -> Answer:
     """The admission as one conversation: labs, procedures, prescriptions, then results and diagnoses.
 
     Each task replays the conversation up to its own step. The steps before it are the same requests for
@@ -48,7 +48,7 @@ async def workflow(question: Question, ask: Ask) -> Answer:
     return answer
 
 
-async def agent(question: Question, ask: Ask) -> Answer:
+async def agent(question: Question, ask: Asker) -> Answer:
     """Let the model look codes up before it answers."""
     setup, messages = question.setup, question.opening()
     with_tools = {**setup.variant.parameters, "tools": DEFINITIONS}

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from runner.ask.outcomes import Ask, spent_on_reasoning
+from runner.ask.asker import Asker, spent_on_reasoning
 from runner.parsing import parse
 from runner.provider.call import Message, Reply
 from runner.scoring.answers import Answer, AnswerOutcome
@@ -30,7 +30,7 @@ def read_answer(reply: Reply, task: Task, reprompts: int = 0) -> Answer:
 
 
 async def conclude(
-    messages: list[Message], reply: Reply, task: Task, ask: Ask, setup: Setup, **parameters: Any
+    messages: list[Message], reply: Reply, task: Task, ask: Asker, setup: Setup, **parameters: Any
 ) -> Answer:
     """The answer in `reply` or in the follow-ups that it needs. `messages` grows by every turn taken."""
     reprompts = 0

@@ -6,8 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from runner.engine.ending import Ending
-from runner.engine.plan import Plan
+from runner.engine.run import Ending
 from runner.terminal.tables import dollars, note
 from runner.text import printable
 
@@ -18,8 +17,8 @@ _NEXT_STEPS = (
 )
 
 
-def print_ending(console: Console, plan: Plan, ending: Ending) -> None:
-    spend = ending.spend
+def print_ending(console: Console, ending: Ending) -> None:
+    plan, spend = ending.plan, ending.spend
     bill = (
         f"Spent {dollars(ending.spent_now_usd)} now and {dollars(spend.billed_usd)} on this run in all. "
         f"The cache saved {dollars(ending.saved_usd)}."

@@ -4,15 +4,16 @@ from itertools import groupby
 
 from rich.console import Console
 
-from runner.engine.plan import Plan
-from runner.engine.quote import Quote, QuoteLine, total_usd
+from runner.ask.budget import total_usd
+from runner.engine.quote import Quote, QuoteLine
 from runner.results.labels import short_names
 from runner.terminal.tables import MISSING, cell, dollars, heading, new_table, note
 from runner.terminal.units import amount, duration
 
 
-def print_quote(console: Console, plan: Plan, quote: Quote, *, by_task: bool) -> None:
+def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     """A line for each model, and with `by_task` one for each of its tasks as well."""
+    plan = quote.plan
     sizes = ", ".join(f"{task} {len(ids):,}" for task, ids in plan.selection.cases.items())
     heading(
         console,

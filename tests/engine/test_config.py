@@ -1,7 +1,7 @@
 import pytest
 
 import runner
-from runner.cli.run import _command_line
+from runner.cli.frontend import _command_line
 from tests.rigs.loopback import Loopback
 from tests.rigs.workbench import MODEL
 

@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 import runner
-from runner.ask.batch import BatchSender
+from runner.ask.batch import BatchQueue
+from runner.ask.stop import Cause, StopReason
 from runner.engine.precision import PrecisionRule
 from runner.scoring.scorer import Scorer
 from tests.rigs.loopback import Fault
@@ -62,14 +63,14 @@ def test_a_job_that_was_made_despite_an_error_is_not_submitted_again(bench, faul
 
 
 def test_a_job_that_its_stopped_model_left_is_not_waited_for(bench, monkeypatch):
-    submit = BatchSender._submit
+    submit = BatchQueue._submit
 
-    async def stopped_meanwhile(sender, job, rows):
-        await submit(sender, job, rows)
-        sender._line.halt.stop("stopped")
+    async def stopped_meanwhile(queue, job, rows):
+        await submit(queue, job, rows)
+        queue._session.signal.set(StopReason(Cause.MODEL, "stopped"))
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(BatchSender, "_submit", stopped_meanwhile)
+    monkeypatch.setattr(BatchQueue, "_submit", stopped_meanwhile)
     bench.server.latency_s = 0.1
     options = {"batch": True, "price": "100,100", "budget": 0.25, "quiet": True, "max_tokens": 60}
     bench.server.answer = lambda seen: "Well now. " * 99

@@ -11,8 +11,8 @@ from runner.terminal.units import amount, duration
 
 def progress(labels):
     figures = {"total": 119_000, "done": 59_500, "tp": 2, "fp": 3, "fn": 3, "hits": 1200, "retries": 7}
-    cells = {task: TaskProgress(**figures, failures=2, spent_usd=12.5) for task in TASKS}
-    return Progress("abc", [RowProgress(label, cells) for label in labels], budget_usd=900)
+    tasks = {task: TaskProgress(**figures, failures=2, spent_usd=12.5) for task in TASKS}
+    return Progress("abc", [RowProgress(label, tasks) for label in labels], budget_usd=900)
 
 
 def drawn(progress, **options):
@@ -45,7 +45,7 @@ def test_a_few_models_get_a_line_for_each_task_and_names_stay_text():
 
 def test_an_unknown_price_shows_as_unknown():
     shown = progress(["a/b"])
-    shown.rows[0].cells["labs"].spent_unknown = True
+    shown.rows[0].tasks["labs"].spent_usd = None
     assert "Spent unknown now" in drawn(shown)[-1] and "unknown" in plain_line(shown)
 
 

@@ -1,20 +1,41 @@
 """Stop sending to a model without dropping the replies that are on their way."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from enum import Enum, auto
 
-from runner.ask.outcomes import Stopped
+from runner.ask.asker import Stopped
+from runner.provider.model import Model
 
 
-class Halt:
-    """Once stopped, every wait inside `waiting` ends with Stopped. Calls in flight are left alone."""
+class Cause(Enum):
+    """Why work stops, which tells the scheduler whose work."""
+
+    INTERRUPT = auto()  # Every row's.
+    ERROR = auto()  # Every row's: a full disk, say.
+    BUDGET = auto()  # Every paid model's, so that they have covered the same cases.
+    ACCOUNT = auto()  # That of the models with the same provider, address and key.
+    MODEL = auto()  # One model's.
+
+
+@dataclass(frozen=True)
+class StopReason:
+    cause: Cause
+    message: str
+    model: Model | None = None
+    """The model that met it."""
+
+
+class StopSignal:
+    """Once it is set, every wait inside `waiting` ends with Stopped. Calls in flight are left alone."""
 
     def __init__(self) -> None:
-        self.reason: str | None = None
+        self.reason: StopReason | None = None
         self._waits: set[asyncio.Timeout] = set()
 
-    def stop(self, reason: str) -> None:
+    def set(self, reason: StopReason) -> None:
         if self.reason is None:
             self.reason = reason
             for wait in self._waits:
@@ -41,8 +62,3 @@ class Halt:
     async def sleep(self, seconds: float) -> None:
         async with self.waiting():
             await asyncio.sleep(seconds)
-
-
-def stop_all(halts: Sequence[Halt], reason: str) -> None:
-    for halt in halts:
-        halt.stop(reason)

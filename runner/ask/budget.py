@@ -1,19 +1,15 @@
-"""Reserve each request's worst case before it is sent, and settle when it ends."""
+"""Reserve each request's worst case before it is sent, and hold the run's spend under its cap."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from runner.digest import canonical
-from runner.provider.call import CallError, Failure, Request
+from runner.provider.call import Request
 from runner.provider.model import Model
-from runner.provider.reply import read_reply
-from runner.store import Store, ledger, replies
+from runner.store import Store, ledger
 from runner.store.ledger import OpenCall
 
-VERDICTS = (Failure.OVERFLOW, Failure.FILTERED)
-"""Failures that say something lasting about the prompt, and so are stored."""
 _HIDDEN_TOKENS = 100  # A provider's own framing of a conversation.
 _HIDDEN_TOOL_TOKENS = 1000  # Its own instructions for tools and schemas.
 
@@ -31,7 +27,12 @@ def worst_case_usd(model: Model, request: Request, *, batch: bool) -> float | No
     return model.price.worst_case(most_input_tokens(request), request.parameters["max_tokens"], batch=batch)
 
 
-class Till:
+def total_usd(amounts: Sequence[float | None]) -> float | None:
+    """Unknown if any amount is."""
+    return None if None in amounts else sum(amount or 0 for amount in amounts)
+
+
+class Budget:
     """One run's money. A shard may spend its share of the budget, since it may not see the others' store."""
 
     def __init__(
@@ -43,8 +44,6 @@ class Till:
         self._open: dict[str, float] = {}
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
-        self.bought: set[str] = set()
-        """Keys settled by this process and not yet picked up."""
         self.followed_jobs = 0
         if budget_usd is not None:
             store.sync_every_commit()
@@ -71,51 +70,13 @@ class Till:
                         await self._changed.wait()
         return True
 
-    def is_taken(self, key: str) -> bool:
-        """Whether a request is answered already, or on its way."""
-        return bool(ledger.open_call(self._store, key) or replies.look_up(self._store, key))
-
-    def reserve(self, request: Request, worst_usd: float | None, job: str | None = None) -> OpenCall | None:
-        """Claim a request and its money in one transaction. None if it is taken or does not fit."""
-        with self._store.writing():
-            if self.is_taken(request.key) or not self.fits(worst_usd):
-                return None
-            replies.save_request(self._store, request)
-            call = ledger.begin_call(
-                self._store, self._run, self._shard, request.key, request.model, worst_usd, job
-            )
+    def reserve(self, request: Request, worst_usd: float | None, job: str | None) -> OpenCall:
+        """Open a call in the ledger. Check that it `fits` in the same transaction."""
+        call = ledger.begin_call(
+            self._store, self._run, self._shard, request.key, request.model, worst_usd, job
+        )
         self._open[call.id] = worst_usd or 0
         return call
-
-    def settle(self, call: OpenCall, model: Model, raw: Mapping[str, Any]) -> None:
-        """Store a reply and its bill together."""
-        reply, batch, price = read_reply(raw), call.job is not None, model.price
-        cost_usd = reply.reported_cost_usd
-        if cost_usd is None and price and (reply.usage or price.is_free):
-            cost_usd = price.cost(reply.usage, batch=batch) if reply.usage else 0.0
-        try:
-            with self._store.writing():
-                replies.save_reply(
-                    self._store, call.key, model.id, raw, reply,
-                    cost_usd=cost_usd, price=price.as_json() if price else None, batch=batch,
-                )  # fmt: skip
-                if cost_usd is None and price:  # With no usage to go by, the reservation stands.
-                    ledger.end_call(self._store, call, maybe_billed=True)
-                else:
-                    ledger.bill_call(self._store, call, cost_usd)
-            self.bought.add(call.key)
-        finally:
-            self.forget(call)
-
-    def fail(self, call: OpenCall, error: CallError | None) -> None:
-        """Close a call that gave no reply. With no `error`, nobody knows what became of it."""
-        try:
-            with self._store.writing():
-                if error and error.failure in VERDICTS:
-                    replies.save_rejection(self._store, call.key, error.failure)
-                ledger.end_call(self._store, call, maybe_billed=error is None or error.maybe_billed)
-        finally:
-            self.forget(call)
 
     def forget(self, call: OpenCall) -> None:
         """Stop counting a call as this process's to wait for."""

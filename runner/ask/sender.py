@@ -1,0 +1,203 @@
+"""A request's way down to one model: cache, budget, rate limit, retry, provider."""
+
+import time
+from typing import Any
+
+from runner.ask.batch import BatchQueue
+from runner.ask.budget import worst_case_usd
+from runner.ask.cache import LASTING, CallStats
+from runner.ask.jobs import JobWatcher
+from runner.ask.limiter import Limiter
+from runner.ask.retry import RETRIED, with_retries
+from runner.ask.session import ModelSession
+from runner.ask.stop import Cause, StopReason
+from runner.errors import StoreError
+from runner.prompting.tokens import estimate_tokens
+from runner.provider.call import CallError, Failure, Reply, Request
+from runner.provider.client import Client
+from runner.store import ledger
+from runner.store.ledger import OpenCall
+
+_BATCH_ANSWERS = 20_000  # Of one row, waiting for a wave. Each holds its prompt in memory.
+_OTHER_PROCESS_POLL_S = 0.1
+_LONGEST_PAUSE_S = 900
+_RATE_LIMIT_PATIENCE_S = 90  # A quota by the minute can refuse everything for a minute.
+_TIMEOUTS = 3
+
+
+class Sender:
+    """No request is ever out twice at once, from this process or from another."""
+
+    def __init__(
+        self, session: ModelSession, limiter: Limiter, client: Client, *, batch: bool, restricted: bool
+    ) -> None:
+        self.session, self._limiter, self._client, self._restricted = session, limiter, client, restricted
+        self.jobs = JobWatcher(session)
+        self._batch = BatchQueue(session, self.jobs) if batch else None
+        self._output_tokens = 200.0
+
+    @property
+    def capacity(self) -> int:
+        """How many answers a row may be asking for. Live, some of them wait to retry or for a prefix."""
+        return _BATCH_ANSWERS if self._batch else 4 * self._limiter.window
+
+    async def close(self) -> None:
+        if self._batch:
+            await self._batch.close()
+        await self.jobs.close()
+
+    async def reply_to(self, request: Request, prefix: str | None, *, stats: CallStats) -> Reply | Failure:
+        """The reply, or the lasting failure of the prompt. Raises Unanswered or Stopped if there is neither.
+
+        Of the requests with one `prefix`, one goes first, so that the provider has it cached for the rest.
+        """
+        cache, key = self.session.cache, request.key
+        prefix = leads = prefix if prefix and self._earns_discount(prefix) else None
+        while (outcome := cache.look_up(key, stats, bought=key in self.jobs.collected)) is None:
+            if await cache.waited_for(key):
+                continue
+            if leads and await cache.waited_for(leads):
+                leads = None
+                continue
+            with cache.in_flight(key, leads):
+                if call := ledger.open_call(self.session.store, key):
+                    await self._wait_for_other(call)
+                elif self._batch:
+                    await self._batch.send(request, stats)
+                elif outcome := await self._send(request, prefix, stats):
+                    break
+        return outcome
+
+    async def _send(self, request: Request, prefix: str | None, stats: CallStats) -> Reply | Failure | None:
+        """Send a request now, and again after each passing failure. None if another process took it first."""
+        session = self.session
+        worst_usd = worst_case_usd(session.model, request, batch=False)
+        tokens = estimate_input_tokens(request)
+        attempts = timeouts = 0
+
+        async def attempt() -> Reply | None:
+            nonlocal attempts, timeouts
+            if not (admitted := await self._admit(request, worst_usd, tokens + self._output_tokens)):
+                return None
+            call, started_at = admitted
+            stats.retries += attempts > 0
+            attempts += 1
+            try:
+                return await self._call(request, prefix, call, started_at, stats)
+            except CallError as error:
+                timed_out = time.monotonic() - started_at >= session.model.timeout_s
+                timeouts += timed_out
+                self._slow_down_or_stop(error, started_at, timed_out=timed_out)
+                if timeouts >= _TIMEOUTS:  # Each one may have been billed in full.
+                    session.give_up(error)
+                raise
+            finally:
+                self._limiter.release()
+
+        try:
+            return await with_retries(attempt, session.signal.sleep)
+        except CallError as error:
+            if error.failure not in LASTING:
+                session.give_up(error)
+            return error.failure
+
+    async def _admit(
+        self, request: Request, worst_usd: float | None, tokens: float
+    ) -> tuple[OpenCall, float] | None:
+        """Wait for the budget, then for the rate limit, and open the call. None if the request is taken.
+
+        Money is reserved last, so that a kill never leaves an unsent request possibly spent.
+        """
+        session = self.session
+        while True:
+            if not session.budget.fits(worst_usd):
+                await session.wait_for_budget(worst_usd)
+            async with session.signal.waiting():
+                started_at = await self._limiter.acquire(tokens)
+            try:
+                session.signal.check()
+                call = session.open_call(request, worst_usd)
+            except BaseException:
+                self._limiter.release()
+                raise
+            if isinstance(call, OpenCall):
+                return call, started_at
+            self._limiter.release()
+            if call == "taken":
+                return None
+
+    async def _call(
+        self, request: Request, prefix: str | None, call: OpenCall, started_at: float, stats: CallStats
+    ) -> Reply:
+        """One call to the provider, and its outcome into the store."""
+        session, model = self.session, self.session.model
+        marked = None if self._restricted else prefix  # The provider stores a marked prefix.
+        try:
+            raw, quota = await self._client.send(
+                model, request, deadline_s=model.timeout_s, cache_prefix=marked
+            )
+        except BaseException as error:
+            session.fail(call, error if isinstance(error, CallError) else None)
+            raise
+        reply, cost_usd = self._settle(call, raw)
+        session.cache.count(request.key, cost_usd, stats, bought=True)
+        self._limiter.answered(started_at, quota)
+        if reply.usage and reply.usage.output_tokens:
+            self._output_tokens += (reply.usage.output_tokens - self._output_tokens) / 8
+        return reply
+
+    def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[Reply, float | None]:
+        """On a full disk the run stops, and the space that was set aside takes the reply."""
+        try:
+            return self.session.settle(call, raw)
+        except StoreError as error:
+            self.session.request_stop(StopReason(Cause.ERROR, str(error)))
+            self.session.store.make_room()
+            return self.session.settle(call, raw)
+
+    def _slow_down_or_stop(self, error: CallError, started_at: float, *, timed_out: bool) -> None:
+        """Tell the limiter of a failure, and stop the model if waiting is no longer worth it."""
+        session, limiter = self.session, self._limiter
+        if error.failure not in RETRIED:
+            if error.failure not in (*LASTING, Failure.REJECTED):
+                session.give_up(error)  # Before this call's slot goes to another.
+            return
+        patience_s = session.patience(has_answered=limiter.has_answered)
+        if error.failure is Failure.RATE_LIMIT:
+            limiter.refused(started_at, error.quota)
+            patience_s = session.patience_s or max(patience_s, _RATE_LIMIT_PATIENCE_S)
+        else:
+            limiter.failed(started_at, error.quota, timed_out=timed_out)
+            if error.failure is Failure.UNREACHABLE and not (limiter.has_answered or session.patience_s):
+                patience_s = 2
+        if limiter.paused_s > max(_LONGEST_PAUSE_S, patience_s):
+            session.stop_model(
+                f"the provider asks for a wait of {limiter.paused_s / 60:.0f} minutes. ({error})"
+            )
+        if limiter.failing_s > patience_s:
+            session.stop_model(f"every request has failed for {limiter.failing_s:.0f} s. ({error})")
+
+    async def _wait_for_other(self, call: OpenCall) -> None:
+        """Wait a while for a call that another process opened, or for the whole of its batch job."""
+        store = self.session.store
+        if call.job:
+            await self.jobs.follow(call.job)
+            return
+        await self.session.signal.sleep(_OTHER_PROCESS_POLL_S)
+        if not store.owners.is_alive(call.owner):
+            ledger.write_off_dead_calls(store)
+
+    def _earns_discount(self, prefix: str) -> bool:
+        least = self.session.model.cache_min_tokens
+        return not self._batch and bool(least and estimate_tokens(prefix) >= least)
+
+
+def estimate_input_tokens(request: Request) -> int:
+    """About what the provider will count, with a few tokens of framing for each message."""
+    texts = [
+        f"{message.get('content') or ''}{message.get('tool_calls') or ''}" for message in request.messages
+    ]
+    texts += [
+        str(request.parameters[name]) for name in ("tools", "response_format") if name in request.parameters
+    ]
+    return sum(estimate_tokens(text) + 4 for text in texts)

@@ -1,0 +1,137 @@
+"""A run from start to end, for the command line and the Python API alike."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from runner.ask.decisions import Decisions
+from runner.cases import Dataset
+from runner.engine.execution import Execution
+from runner.engine.plan import Plan, make_plan
+from runner.engine.quote import Quote, make_quote
+from runner.engine.settings import Settings
+from runner.errors import InputError
+from runner.provider.catalog import read_environment
+from runner.provider.client import Client
+from runner.results.summary import Summary, summarise
+from runner.store import Store, ledger
+from runner.store.records import Invocation
+from runner.store.results import scopes
+from runner.strategy.tools import DEFINITIONS
+
+
+class Frontend(Protocol):
+    """What differs between the command line and the Python API."""
+
+    command: str
+    """What resumes the run."""
+
+    def show(self, quote: Quote) -> None: ...
+
+    def get_consent(self, quote: Quote) -> None:
+        """Raise InputError unless the user accepts a quote that is high or unknown, and has no budget."""
+
+    def execute(self, execution: Execution) -> Invocation:
+        """Run it on an event loop, show its progress, and pass interrupts on to it."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an invocation ended."""
+
+    plan: Plan
+    summary: Summary
+    invocation: Invocation
+    spend: ledger.Spend
+    spent_now_usd: float | None
+    saved_usd: float | None
+    interrupts: int
+    would_reprompt: int
+    """How many answers rest on a reply that an earlier parser accepted, and this one would follow up."""
+
+    @property
+    def notes(self) -> list[str]:
+        if not (count := self.would_reprompt):
+            return []
+        return [
+            f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply that an "
+            "earlier version accepted and this one cannot read. Such a reply scores as empty. To pay for "
+            "the follow-ups, add --reprompt-again (in Python, reprompt_again=True)."
+        ]
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.summary.complete else 130 if self.invocation.state == "interrupted" else 3
+
+    @property
+    def extras(self) -> dict[str, Any]:
+        """The JSON fields that are about this invocation, beside the summary's."""
+        return {
+            "new": self.plan.is_new,
+            "spent_now_usd": self.spent_now_usd,
+            "saved_usd": self.saved_usd,
+            "problems": list(self.invocation.problems),
+            "would_reprompt": self.would_reprompt,
+            "notes": self.notes,
+        }
+
+
+def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
+    """Plan, quote, check, get consent, execute, summarise. Nothing is sent before it executes."""
+    with quoted(settings, dataset) as (quote, store):
+        plan, client = quote.plan, Client()
+        frontend.show(quote)
+        _check_keys(quote)
+        if quote.needs_consent and settings.budget is None:
+            frontend.get_consent(quote)
+        _check_parameters(quote, client)
+        execution = Execution(quote, store, client, frontend.command)
+        invocation = frontend.execute(execution)
+        whole = execution.progress.whole
+        return Ending(
+            plan,
+            summarise(store, plan.run, invocation, shard=settings.shard),
+            invocation,
+            ledger.spend_of(store, plan.run.id),
+            whole.spent_usd,
+            whole.saved_usd,
+            execution.interrupts,
+            _would_reprompt(plan, store, invocation),
+        )
+
+
+@contextmanager
+def quoted(settings: Settings, dataset: Dataset) -> Iterator[tuple[Quote, Store]]:
+    """A run's quote, which holds its plan, and its open store. A dry run goes no further."""
+    with Store(settings.cache) as store:
+        yield make_quote(make_plan(settings, dataset, store, read_environment()), store), store
+
+
+def _check_keys(quote: Quote) -> None:
+    """A model whose replies are all stored needs no key."""
+    for planned in quote.rows_with_requests:
+        if planned.target and (missing := planned.target.model.missing):
+            raise InputError(
+                f"{planned.row.model} needs {' and '.join(missing)}, in the environment or ./.env."
+            )
+
+
+def _check_parameters(quote: Quote, client: Client) -> None:
+    """Check that each parameter would be sent. This loads litellm, if there is anything to send."""
+    for planned in quote.rows_with_requests:
+        target, variant = planned.target, planned.setup.variant
+        tools = {"tools": DEFINITIONS, "tool_choice": "none"} if variant.tool_turns else {}
+        if target:
+            client.prepare(target.model, {**target.parameters, **variant.parameters, **tools})
+
+
+def _would_reprompt(plan: Plan, store: Store, invocation: Invocation) -> int:
+    if not (disputed := Decisions(store, plan.run.id).disputed()):
+        return 0
+    return sum(
+        not disputed.isdisjoint(turns)
+        for scope in scopes(store, plan.run, invocation, plan.settings.shard or (0, 1))
+        for label in scope.labels
+        for turns in scope.turns(label)
+    )

@@ -1,0 +1,92 @@
+"""Take one row of the leaderboard through the run's units: ask, score, store."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from runner import strategy
+from runner.ask.asker import Asker, Stopped, Unanswered
+from runner.ask.sender import Sender
+from runner.cases import Case
+from runner.engine.answers import ResultWriter, ScoringWorker, finished_answers
+from runner.engine.plan import Plan
+from runner.engine.scheduler import RowState, Scheduler
+from runner.engine.selection import Unit
+from runner.scoring.counts import pooled
+from runner.store import replies
+
+_BASELINE_CAPACITY = 16
+
+
+class RowWorker:
+    """A baseline's has no sender."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        row: RowState,
+        scheduler: Scheduler,
+        sender: Sender | None,
+        scoring: ScoringWorker,
+        writer: ResultWriter,
+    ) -> None:
+        self._plan, self._row, self._scheduler = plan, row, scheduler
+        self._sender, self._scoring, self._writer = sender, scoring, writer
+        self._setup = replace(row.planned.setup, use_tool=scoring.use_tool)
+        self._finished = self._restore(sender) if sender else set()
+
+    async def run(self) -> None:
+        sender = self._sender
+        capacity = (lambda: sender.capacity) if sender else (lambda: _BASELINE_CAPACITY)
+        try:
+            async with asyncio.TaskGroup() as working:
+                async for unit in self._scheduler.units(self._row, self._finished, capacity):
+                    working.create_task(self._work(unit))
+        finally:
+            self._scheduler.ended(self._row)
+
+    async def _work(self, unit: Unit) -> None:
+        scheduler, row = self._scheduler, self._row
+        with scheduler.stopping_on_error():
+            try:
+                case = self._plan.dataset.get(unit.case_id)
+                answer, turns = await self._answer(case, unit)
+            except Stopped:
+                return
+            except Unanswered as error:
+                scheduler.failed(row, unit, str(error))
+                return
+            finally:
+                scheduler.asked(row)
+            with scheduler.scoring(row):
+                scored = await self._scoring.score(row.progress.label, unit, case, answer, turns)
+            row.progress.tick()
+            scheduler.answered(row, unit, pooled(scored.counts), scored.reprompts)
+            self._writer.add(case, scored)
+
+    async def _answer(self, case: Case, unit: Unit) -> tuple[strategy.Answer, list[str]]:
+        plan, planned = self._plan, self._row.planned
+        if not (self._sender and planned.target):
+            return (await self._scoring.baselines()).answer(planned.row.model, case, unit.task), []
+        ask = Asker(
+            planned.target,
+            partial(self._sender.reply_to, stats=self._row.progress.tasks[unit.task]),
+            self._writer.decisions,
+            unit.repeat,
+            shares_prefix=plan.selection.tasks_per_case[unit.case_id] * plan.settings.repeats > 1,
+            is_wanted=partial(self._scheduler.is_wanted, unit),
+        )
+        return await strategy.answer(replace(case, gold={}), unit.task, ask, setup=self._setup), ask.turns
+
+    def _restore(self, sender: Sender) -> set[Unit]:
+        """Count the answers that earlier invocations scored, and return their units."""
+        row, store, finished = self._row, sender.session.store, set()
+        for unit, counts, reprompts, turns in finished_answers(
+            self._plan, store, self._writer.decisions, row.planned.row
+        ):
+            finished.add(unit)
+            stats = row.progress.tasks[unit.task]
+            for key in turns:
+                sender.session.cache.count(key, replies.cost_of(store, key), stats, bought=False)
+            self._scheduler.answered(row, unit, pooled(counts), reprompts)
+        return finished
