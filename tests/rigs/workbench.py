@@ -50,6 +50,10 @@ def levels(output):
     }
 
 
+def scored(output):
+    return {(it["model"], it["task"]): it["scored"] for it in output["results"]}
+
+
 def wait_until(condition, process=None):
     deadline = time.monotonic() + 120
     while not condition():

@@ -1,9 +1,12 @@
+import asyncio
 import json
 from collections import Counter
 
 import pytest
 
 import runner
+from runner.ask.batch import BatchQueue
+from runner.ask.stop import Cause, StopReason
 from tests.rigs.loopback import Fault
 from tests.rigs.loopback.answers import default_answer
 from tests.rigs.workbench import (
@@ -120,3 +123,33 @@ def test_with_precision_waves_hold_the_cases_likely_to_be_needed(bench):
     [result] = bench.evaluate(batch=True, precision=0.025)["results"]
     assert result["scored"] <= len(bench.server.seen) <= result["scored"] + 50 < 400
     assert len(bench.server.jobs) <= 4
+
+
+@pytest.mark.parametrize("fault", ["500", "503"])
+def test_a_job_that_was_made_despite_an_error_is_not_submitted_again(bench, fault):
+    bench.server.on_create = lambda job: Fault(fault) if len(bench.server.jobs) == 1 else None
+    assert bench.evaluate(batch=True)["complete"]
+    assert len(bench.server.jobs) == 1
+
+
+def test_a_job_that_its_stopped_model_left_is_not_waited_for(bench, monkeypatch):
+    submit = BatchQueue._submit
+
+    async def stopped_meanwhile(queue, job, rows):
+        await submit(queue, job, rows)
+        queue._session.signal.set(StopReason(Cause.MODEL, "stopped"))
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(BatchQueue, "_submit", stopped_meanwhile)
+    bench.server.latency_s = 0.1
+    options = {"batch": True, "price": "100,100", "budget": 0.25, "quiet": True, "max_tokens": 60}
+    bench.server.answer = lambda seen: "Well now. " * 99
+    run = runner.evaluate_async(bench.data, models=[MODEL, GEMINI], **options)
+    assert "--budget" in asyncio.run(asyncio.wait_for(run, 20)).as_json()["problems"][-1]
+
+
+def test_rows_that_fail_one_by_one_do_not_shrink_later_jobs(bench):
+    bench.write(invented_cases(2))
+    bench.server.answer = lambda seen: Fault("500") if seen.number < 2 else "- I10"
+    assert bench.evaluate(batch=True)["complete"]
+    assert len(bench.server.jobs) == 2

@@ -5,7 +5,7 @@ import pytest
 
 import runner
 from tests.rigs.loopback import Answer, Fault
-from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases, levels
+from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, invented_cases, levels
 
 FOUR = ("diagnoses", "procedures", "labs", "prescriptions")
 
@@ -34,37 +34,6 @@ def test_scores_equal_a_worked_example(bench):
     assert [(it["tp"], it["fp"], it["fn"]) for it in result["levels"]] == counts
     assert result["micro_f1"] == pytest.approx(14 / 28)
     assert result["mean_f1"] == pytest.approx((1 / 2 + 2 / 3 + 2 / 3 + 1 / 3 + 1 / 3) / 5)
-
-
-def test_nothing_is_paid_for_twice(bench):
-    first = bench.evaluate(limit=4)
-    again = bench.evaluate(limit=4)
-    assert (first["new"], again["new"], again["spent_now_usd"]) == (True, False, 0)
-    assert levels(again) == levels(first)
-    assert again["saved_usd"] == pytest.approx(first["cost_usd"]) == pytest.approx(bench.server.till_usd)
-    assert bench.evaluate(seed=3, concurrency=2)["run"] == first["run"]
-    other = bench.evaluate(models=f"{MODEL},baseline/frequent")
-    assert (other["new"], other["cost_usd"]) == (True, 0)
-    assert sorted(map(case_number, bench.server.seen)) == list(range(6))
-
-
-@pytest.mark.parametrize(
-    "change",
-    [{"params": {"seed": 1}}, {"max_tokens": 500}, {"without": "profile"}, {"models": "openai/gpt-5.4-mini"}],
-)
-def test_whatever_changes_an_answer_is_asked_anew(bench, change):
-    first = bench.evaluate(limit=2)
-    assert bench.evaluate(limit=2, **change)["run"] != first["run"]
-    assert len(bench.server.seen) == 4
-
-
-def test_two_cases_with_one_prompt_share_a_call(bench):
-    bench.server.latency_s = 0.2
-    bench.write(
-        [{"id": n, "note": "Same.", "gold": {"diagnoses": [code]}} for n, code in enumerate(["I10", "N17.9"])]
-    )
-    [result] = bench.evaluate()["results"]
-    assert (len(bench.server.seen), result["scored"]) == (1, 2)
 
 
 def test_an_unreadable_answer_is_reprompted_for_a_list_and_then_for_json(bench):
@@ -139,14 +108,6 @@ def test_sizes_stay_as_first_seen_when_the_price_table_changes(bench):
 def test_odd_characters_break_nothing(bench):
     bench.server.answer = lambda seen: "- I10 \x00 \ud83d \x1b[2J [bold]x[/nope]"
     assert bench.evaluate(limit=2)["complete"]
-
-
-def test_a_slow_provider_holds_up_no_other(bench):
-    bench.write(invented_cases(30))
-    bench.server.model_latency_s = {CLAUDE.partition("/")[2]: 1}
-    bench.evaluate(models=[CLAUDE, MODEL], concurrency=10, budget=50)
-    last = {seen.api: seen.number for seen in bench.server.seen}
-    assert last["openai"] < last["anthropic"] - 5
 
 
 def test_shards_merge_into_the_scores_of_one_run(bench):

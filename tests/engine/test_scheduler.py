@@ -1,16 +1,12 @@
-"""Rare turns of events, after which a run must still finish, and with the right figures."""
-
-import asyncio
+"""Which work goes on and which stops: after failures, under a budget, and with `--precision`."""
 
 import pytest
 
-import runner
-from runner.ask.batch import BatchQueue
-from runner.ask.stop import Cause, StopReason
 from runner.engine.precision import PrecisionRule
 from runner.scoring.scorer import Scorer
 from tests.rigs.loopback import Fault
-from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, case_number, invented_cases
+from tests.rigs.loopback.answers import default_answer
+from tests.rigs.workbench import CLAUDE, MODEL, case_number, invented_cases, scored
 
 
 def test_cases_that_are_always_rejected_do_not_block_a_resume(bench):
@@ -55,31 +51,33 @@ def test_an_unforeseen_error_keeps_the_replies_in_flight(bench, monkeypatch):
     assert bench.query("select count(*) from replies") == [(2,)]
 
 
-@pytest.mark.parametrize("fault", ["500", "503"])
-def test_a_job_that_was_made_despite_an_error_is_not_submitted_again(bench, fault):
-    bench.server.on_create = lambda job: Fault(fault) if len(bench.server.jobs) == 1 else None
-    assert bench.evaluate(batch=True)["complete"]
-    assert len(bench.server.jobs) == 1
+def test_a_run_that_the_budget_stops_is_still_a_fair_comparison(bench):
+    bench.write(invented_cases(80, ("diagnoses", "labs")))
+    bench.server.model_latency_s = {CLAUDE.partition("/")[2]: 0.1}
+    output = bench.evaluate(models=[MODEL, CLAUDE, "baseline/frequent"], max_tokens=60, budget=0.002)
+    counts = scored(output).values()
+    assert 10 < min(counts) >= max(counts) - 1 and max(counts) < 80
 
 
-def test_a_job_that_its_stopped_model_left_is_not_waited_for(bench, monkeypatch):
-    submit = BatchQueue._submit
+def test_precision_stops_at_the_same_case_whatever_the_timing(bench):
+    bench.write(invented_cases(400))
+    options = {"models": [MODEL, "baseline/frequent"], "precision": 0.027}
+    first = bench.evaluate(**options)
+    [stop] = set(scored(first).values())
+    assert first["complete"] and 100 < stop < 400 and stop % 25 == 0
+    assert len(bench.server.seen) <= stop + 50
+    result = first["results"][0]
+    assert max(abs(end - result["micro_f1"]) for end in result["ci"]) <= 0.027
+    bench.server.answer = lambda seen: Fault("500") if seen.number % 7 == 0 else default_answer(seen)
+    assert bench.evaluate(cache="other", **options)["results"] == first["results"]
+    bench.server.answer = default_answer
+    assert set(scored(bench.evaluate(models=options["models"])).values()) == {400}
+    assert bench.evaluate(**options)["results"] == first["results"]
 
-    async def stopped_meanwhile(queue, job, rows):
-        await submit(queue, job, rows)
-        queue._session.signal.set(StopReason(Cause.MODEL, "stopped"))
-        await asyncio.sleep(0)
 
-    monkeypatch.setattr(BatchQueue, "_submit", stopped_meanwhile)
-    bench.server.latency_s = 0.1
-    options = {"batch": True, "price": "100,100", "budget": 0.25, "quiet": True, "max_tokens": 60}
-    bench.server.answer = lambda seen: "Well now. " * 99
-    run = runner.evaluate_async(bench.data, models=[MODEL, GEMINI], **options)
-    assert "--budget" in asyncio.run(asyncio.wait_for(run, 20)).as_json()["problems"][-1]
-
-
-def test_rows_that_fail_one_by_one_do_not_shrink_later_jobs(bench):
-    bench.write(invented_cases(2))
-    bench.server.answer = lambda seen: Fault("500") if seen.number < 2 else "- I10"
-    assert bench.evaluate(batch=True)["complete"]
-    assert len(bench.server.jobs) == 2
+def test_a_slow_provider_holds_up_no_other(bench):
+    bench.write(invented_cases(30))
+    bench.server.model_latency_s = {CLAUDE.partition("/")[2]: 1}
+    bench.evaluate(models=[CLAUDE, MODEL], concurrency=10, budget=50)
+    last = {seen.api: seen.number for seen in bench.server.seen}
+    assert last["openai"] < last["anthropic"] - 5
