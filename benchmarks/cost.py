@@ -2,7 +2,7 @@
 
     python -m benchmarks.cost [--seeds 1] [--cases 1081] [--precision 0.02]
 
-Cases and answers are those of `benchmarks.precision_coverage`, with notes lengthened to prompts of about
+Cases and answers are those of `tests.rigs.population`, with notes lengthened to prompts of about
 10 KB. Seeds count from 0, and each draws new cases, answers and order. Every run has an empty store.
 """
 
@@ -17,13 +17,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from benchmarks.precision_coverage import CASES, answer, make_cases
 from benchmarks.rig import product
 from benchmarks.rig.markdown import table
 from benchmarks.rig.workload import long_note, write_cases
 from runner.codes import load_vocabulary
 from runner.scoring.counts import count, f1, pooled
 from tests.rigs.loopback import Loopback, Seen
+from tests.rigs.population import CASES, answer, make_cases
 
 _CASE_ID = re.compile(r"sim-\d+")
 _TARGET = 1 / 8

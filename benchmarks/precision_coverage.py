@@ -7,9 +7,7 @@ Each trial draws a new test set from one large simulated population, and applies
 
 import argparse
 
-from tests.rigs.population import CASES, SPREAD, answer, make_cases, simulate
-
-__all__ = ["CASES", "answer", "make_cases"]
+from tests.rigs.population import CASES, SPREAD, simulate
 
 
 def main() -> None:
