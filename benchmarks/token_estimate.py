@@ -15,7 +15,7 @@ import runner
 from benchmarks.rig.markdown import table
 from runner.prompting.record import parts_for
 from runner.prompting.templates import Prompts
-from runner.strategy.setup import Brief, Setup
+from runner.strategy.setup import Question, Setup
 
 _ENCODINGS = ("o200k_base", "cl100k_base")
 
@@ -26,7 +26,9 @@ def measure(source: str) -> list[str]:
         lines = runner.quote(dataset, models="openai/gpt-6-luna", cache=cache)["lines"]
     quoted = sum(line["input_tokens"] for line in lines)
     prompts = {  # Two cases with one prompt share a call, and are quoted once.
-        tuple(it["content"] for it in Brief(task, setup.record(case, parts_for(task)), (), setup).opening())
+        tuple(
+            it["content"] for it in Question(task, setup.record(case, parts_for(task)), (), setup).opening()
+        )
         for case in dataset
         for task in case.gold
     }

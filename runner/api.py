@@ -12,8 +12,7 @@ from typing import Any
 
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
-from runner.engine.execution import Execution
-from runner.engine.loop import run_and_close
+from runner.engine.execution import Execution, run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted
 from runner.engine.run import run as run_evaluation
@@ -203,7 +202,7 @@ class _Evaluation:
         if not self._quiet:
             print_quote(self._console, quote, by_task=False)
 
-    def get_consent(self, quote: Quote) -> None:
+    def confirm(self, quote: Quote) -> None:
         if not self._yes:
             raise InputError(
                 f"This run would cost {quote.in_words}. Pass yes=True to accept, or budget=USD to cap it."

@@ -11,7 +11,7 @@ from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
 from runner.provider.call import CallError, Request
 from runner.store import jobs
-from runner.store.jobs import Job
+from runner.store.jobs import BatchJob
 
 SUBMISSIONS = 4
 _QUIET_S = 0.4  # With no new request for this long, the wave is whole.
@@ -31,7 +31,7 @@ class BatchQueue:
         self._queue: dict[str, _Waiting] = {}
         self._submitter: asyncio.Task[None] | None = None
         self._refused: dict[str, CallError] = {}
-        self._most_rows: int | None = None
+        self._most_lines: int | None = None
 
     async def send(self, request: Request, stats: CallStats) -> None:
         """Return once the store has an outcome for `request`, or another process has taken it on."""
@@ -46,7 +46,7 @@ class BatchQueue:
             if error.failure not in RETRIED:
                 break
             if len(failures) > 1 and job in self._watcher.failed_whole:
-                self._most_rows = len(failures) // 2  # Most often the account's limit on queued tokens.
+                self._most_lines = len(failures) // 2  # Most often the account's limit on queued tokens.
         assert error is not None
         self._session.give_up(error)
 
@@ -84,60 +84,59 @@ class BatchQueue:
     async def _submit_one(self) -> None:
         session = self._session
         session.signal.check()
-        job, rows, placed = self._fill(jobs.new_job(session.store, session.model.id, session.model.endpoint))
+        job, lines, placed = self._fill(jobs.new_job(session.store, session.model.id, session.model.endpoint))
         try:
-            if rows:
-                await self._submit(job, rows)
+            if lines:
+                await self._submit(job, lines)
         finally:
             self._watcher.submitting.discard(job.id)
-            if (
-                session.signal.reason
-            ):  # Nobody will follow the job, so other models must not wait for its money.
+            if session.signal.reason:
+                # Nobody will follow the job, so other models must not wait for its money.
                 for call in jobs.open_calls(session.store, job.id).values():
                     session.budget.forget(call)
             for waiting, job_id in placed:
                 if not waiting.job.done():
                     waiting.job.set_result(job_id)
-        if rows and self._most_rows:
+        if lines and self._most_lines:
             await self._watcher.follow(job.id)
 
-    def _fill(self, job: Job) -> tuple[Job, list[bytes], list[tuple[_Waiting, str | None]]]:
+    def _fill(self, job: BatchJob) -> tuple[BatchJob, list[bytes], list[tuple[_Waiting, str | None]]]:
         """Record a job of as many queued requests as the provider's limits and the budget allow."""
         session, service = self._session, self._watcher.service
-        rows: list[bytes] = []
+        lines: list[bytes] = []
         placed: list[tuple[_Waiting, str | None]] = []
-        size, most_rows = 0, self._most_rows or service.max_rows
+        size, most_lines = 0, self._most_lines or service.max_rows
         with session.store.writing():
             for waiting in self._queue.values():
-                row = service.row(waiting.request)
-                if rows and (size + len(row) >= service.max_bytes or len(rows) >= most_rows):
+                line = service.row(waiting.request)
+                if lines and (size + len(line) >= service.max_bytes or len(lines) >= most_lines):
                     break
                 if (call := session.open_call(waiting.request, waiting.worst_usd, job.id)) == "no room":
                     break
                 placed.append((waiting, None if call == "taken" else job.id))
                 if call != "taken":
-                    rows.append(row)
-                    size += len(row) + 1
-            if rows:
-                job = jobs.save_job(session.store, replace(job, size=len(rows)))
+                    lines.append(line)
+                    size += len(line) + 1
+            if lines:
+                job = jobs.save_job(session.store, replace(job, size=len(lines)))
         self._watcher.submitting.add(job.id)
         for waiting, _ in placed:
             del self._queue[waiting.request.key]
-        return job, rows, placed
+        return job, lines, placed
 
-    async def _submit(self, job: Job, rows: list[bytes]) -> None:
+    async def _submit(self, job: BatchJob, lines: list[bytes]) -> None:
         session, service = self._session, self._watcher.service
 
         async def create() -> str | None:
             try:
-                return await service.create(job.id, rows, file_id)
+                return await service.create(job.id, lines, file_id)
             except CallError as error:
                 if error.maybe_billed:
                     return None  # The job may exist. The watcher looks for it, as it would after a kill.
                 raise
 
         try:
-            file_id = await with_retries(partial(service.upload, rows), session.signal.sleep)
+            file_id = await with_retries(partial(service.upload, lines), session.signal.sleep)
             job = jobs.save_job(session.store, replace(job, file_id=file_id or ""))
             session.store.sync()
             if provider_id := await with_retries(create, session.signal.sleep):

@@ -11,14 +11,14 @@ from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
 from runner.provider.call import CallError, Failure
 from runner.store import jobs
-from runner.store.jobs import Job
+from runner.store.jobs import BatchJob
 
 if TYPE_CHECKING:
     from runner.provider.batch_service import BatchService
 
 T = TypeVar("T")
 Failures = Mapping[str, CallError]
-"""Why rows of a job gave no reply, by request key."""
+"""Why calls of a job gave no reply, by request key."""
 
 _FIRST_POLL_S, _LONGEST_POLL_S = 0.2, 60
 _LOOKS_FOR_LOST_JOB_S = (0, 1, 3)  # The provider may still be making it.
@@ -45,7 +45,7 @@ class JobWatcher:
         return batch_service(self._session.model)
 
     async def follow(self, job: str) -> Failures:
-        """Return when each of the job's rows is settled."""
+        """Return when each of the job's calls is settled."""
         if job not in self._watches:
             self._watches[job] = asyncio.create_task(self._watch(job))
         async with self._session.signal.waiting():
@@ -58,8 +58,8 @@ class JobWatcher:
         if "service" in self.__dict__:
             await self.service.close()
 
-    def end(self, job: Job, error: CallError | None) -> Failures:
-        """Close a job, and whatever rows are still open in it with `error`, or else as possibly billed."""
+    def end(self, job: BatchJob, error: CallError | None) -> Failures:
+        """Close a job, and whatever calls are still open in it with `error`, or else as possibly billed."""
         session = self._session
         with session.store.writing():
             calls = jobs.open_calls(session.store, job.id)
@@ -87,7 +87,7 @@ class JobWatcher:
             for call in calls.values():  # Another process that follows the job may have settled them.
                 session.budget.forget(call)
 
-    async def _once_submitted(self, job_id: str) -> Job:
+    async def _once_submitted(self, job_id: str) -> BatchJob:
         store = self._session.store
         while (job := jobs.load_job(store, job_id)).state == "submitting":
             mine = job.owner == store.owners.me
@@ -96,7 +96,7 @@ class JobWatcher:
             await self._session.signal.sleep(_FIRST_POLL_S)
         return job
 
-    async def _wait_and_collect(self, job: Job) -> Failures:
+    async def _wait_and_collect(self, job: BatchJob) -> Failures:
         for provider_id in [job.provider_id] if job.provider_id else await self._candidates(job):
             await self._until_ended(job, provider_id)
             failures = await self._outlasting_outage(partial(self._collect, job, provider_id))
@@ -107,7 +107,7 @@ class JobWatcher:
                 return failures
         return self.end(job, CallError(Failure.TRANSIENT, "The batch job never reached the provider."))
 
-    async def _candidates(self, job: Job) -> list[str]:
+    async def _candidates(self, job: BatchJob) -> list[str]:
         """The provider's jobs that may be this one, whose id was never recorded."""
         if job.file_id is None:
             return []
@@ -119,15 +119,15 @@ class JobWatcher:
                 return unclaimed
         return []
 
-    async def _until_ended(self, job: Job, provider_id: str) -> None:
+    async def _until_ended(self, job: BatchJob, provider_id: str) -> None:
         wait_s = _FIRST_POLL_S
         while not (status := await self._outlasting_outage(partial(self.service.status, provider_id))).ended:
             self.statuses[job.id] = f"batch job {provider_id}: {status.done} of {job.size} done"
             await self._session.signal.sleep(wait_s)
             wait_s = min(wait_s * 1.25, _LONGEST_POLL_S)
 
-    async def _collect(self, job: Job, provider_id: str) -> Failures | None:
-        """Settle the job's rows. None if it turns out to be somebody else's."""
+    async def _collect(self, job: BatchJob, provider_id: str) -> Failures | None:
+        """Settle the job's calls. None if it turns out to be somebody else's."""
         session = self._session
         calls = jobs.open_calls(session.store, job.id)
         ours = _is_identified(job)
@@ -153,12 +153,11 @@ class JobWatcher:
             try:
                 return await with_retries(call, session.signal.sleep)
             except CallError as error:
-                if error.failure not in RETRIED or time.monotonic() - began > session.patience(
-                    has_answered=True
-                ):
+                waited_s = time.monotonic() - began
+                if error.failure not in RETRIED or waited_s > session.patience(has_answered=True):
                     raise
 
 
-def _is_identified(job: Job) -> bool:
+def _is_identified(job: BatchJob) -> bool:
     """Without an id or a file, a job is only guessed at, by its time and its size."""
     return bool(job.provider_id or job.file_id)

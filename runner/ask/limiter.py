@@ -76,7 +76,7 @@ class Limiter:
     def __init__(self, shared: Ceilings, own: Limits, start_concurrency: int) -> None:
         self._shared, self._own = shared, own
         self._ceiling = min(shared.concurrency, own.concurrency or shared.concurrency)
-        self.window = min(start_concurrency, self._ceiling)
+        self.concurrency = min(start_concurrency, self._ceiling)
         self.in_flight = 0
         self.has_answered = False
         self._opening_rpm = 60.0 * start_concurrency
@@ -107,7 +107,7 @@ class Limiter:
     async def acquire(self, tokens: float) -> float:
         """Wait for this request's turn, and return the time. The caller must `release`."""
         async with self._turn:
-            while self.in_flight >= self.window:
+            while self.in_flight >= self.concurrency:
                 self._freed.clear()
                 await self._freed.wait()
             self._set_pace()
@@ -142,7 +142,7 @@ class Limiter:
             needed = math.ceil(1.25 * rpm / 60 * (time.monotonic() - started_at))
         elif quota.retry_after_s:  # The quota is used up. With a known rate, the pace already sees to that.
             self._pace.pause_until(started_at + quota.retry_after_s)
-        self.window = min(max(self.window + 1, needed), self._ceiling)
+        self.concurrency = min(max(self.concurrency + 1, needed), self._ceiling)
 
     def refused(self, started_at: float, quota: Quota) -> None:
         """A 429: everyone waits, and a quota drops the rate, once for all the requests that were out."""
@@ -178,7 +178,7 @@ class Limiter:
         self._count_failure()
         outage = self._streak >= _OUTAGE_STREAK
         if started_at > self._backed_off_at and (outage or timed_out):
-            self.window = min(self.window, 2) if outage else max(self.window // 2, 1)
+            self.concurrency = min(self.concurrency, 2) if outage else max(self.concurrency // 2, 1)
             self._back_off(quota)
         elif quota.retry_after_s:
             self._pace.pause_until(time.monotonic() + quota.retry_after_s)

@@ -1,4 +1,4 @@
-"""Repeat a call to a provider after a passing failure. A batch job's failed rows are resubmitted instead."""
+"""Repeat a call to a provider after a transient failure. A batch job's failed requests are resubmitted."""
 
 import random
 from collections.abc import Awaitable, Callable

@@ -39,7 +39,7 @@ class Sender:
     @property
     def capacity(self) -> int:
         """How many answers a row may be asking for. Live, some of them wait to retry or for a prefix."""
-        return _BATCH_ANSWERS if self._batch else 4 * self._limiter.window
+        return _BATCH_ANSWERS if self._batch else 4 * self._limiter.concurrency
 
     async def close(self) -> None:
         if self._batch:
@@ -69,7 +69,7 @@ class Sender:
         return outcome
 
     async def _send(self, request: Request, prefix: str | None, stats: CallStats) -> Reply | Failure | None:
-        """Send a request now, and again after each passing failure. None if another process took it first."""
+        """Send a request, and again after each transient failure. None if another process took it first."""
         session = self.session
         worst_usd = worst_case_usd(session.model, request, batch=False)
         tokens = estimate_input_tokens(request)

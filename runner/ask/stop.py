@@ -11,13 +11,13 @@ from runner.provider.model import Model
 
 
 class Cause(Enum):
-    """Why work stops, which tells the scheduler whose work."""
+    """Why work stops. The scheduler tells from it which rows to stop."""
 
-    INTERRUPT = auto()  # Every row's.
-    ERROR = auto()  # Every row's: a full disk, say.
-    BUDGET = auto()  # Every paid model's, so that they have covered the same cases.
-    ACCOUNT = auto()  # That of the models with the same provider, address and key.
-    MODEL = auto()  # One model's.
+    INTERRUPT = auto()  # All rows.
+    ERROR = auto()  # All rows, as on a full disk.
+    BUDGET = auto()  # Every paid model, so that they have covered the same cases.
+    ACCOUNT = auto()  # The models with the same provider, address and key.
+    MODEL = auto()  # One model.
 
 
 @dataclass(frozen=True)

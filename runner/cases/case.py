@@ -1,6 +1,7 @@
-"""One admission."""
+"""One admission, its entry in a dataset, and the seeded order of entries."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from runner.tasks import Task
@@ -32,3 +33,8 @@ class CaseEntry:
     patient: str
     tasks: tuple[Task, ...]
     restricted: bool
+
+
+def shuffled(entries: Iterable[CaseEntry], seed: int) -> list[CaseEntry]:
+    """A shuffle by hash: the same on every Python, for every task and for any order of the file's rows."""
+    return sorted(entries, key=lambda entry: hashlib.sha256(f"{seed}:{entry.id}".encode()).digest())

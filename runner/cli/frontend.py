@@ -14,8 +14,7 @@ from typing import NoReturn
 from rich.console import Console
 
 from runner.build.named import open_data
-from runner.engine.execution import Execution
-from runner.engine.loop import run_and_close
+from runner.engine.execution import Execution, run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted, run
 from runner.engine.settings import Settings
@@ -62,7 +61,7 @@ class _CommandLine:
     def show(self, quote: Quote) -> None:
         print_quote(self._console, quote, by_task=False)
 
-    def get_consent(self, quote: Quote) -> None:
+    def confirm(self, quote: Quote) -> None:
         if self._yes:
             return
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):

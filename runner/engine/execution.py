@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from runner.ask.budget import Budget
 from runner.ask.cache import ReplyCache
@@ -19,6 +21,7 @@ from runner.engine.scheduler import Scheduler
 from runner.engine.worker import RowWorker
 from runner.errors import StoreError
 from runner.provider.client import Client
+from runner.provider.executor import CallExecutor
 from runner.store import Store, ledger, runs
 from runner.store.records import Invocation, State
 from runner.version import __version__
@@ -156,3 +159,17 @@ class Execution:
         except StoreError as error:
             self.progress.report(str(error))
             return replace(invocation, state="incomplete", problems=self.progress.problems)
+
+
+def run_and_close(loop: asyncio.AbstractEventLoop, main: Coroutine[Any, Any, Invocation]) -> Invocation:
+    """As `asyncio.run`, but it does not wait for threads that may still be loading a model."""
+    loop.set_default_executor(CallExecutor())
+    try:
+        return loop.run_until_complete(main)
+    finally:
+        while leftovers := asyncio.all_tasks(loop):  # litellm's logging, which starts further tasks.
+            for task in leftovers:
+                task.cancel()
+            loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
+        loop.run_until_complete(loop.shutdown_asyncgens())
+        loop.close()

@@ -69,7 +69,7 @@ class Quote:
         return total_usd([line.worst_usd for line in self.lines])
 
     @property
-    def needs_consent(self) -> bool:
+    def needs_confirmation(self) -> bool:
         return self.expected_usd is None or self.expected_usd > ASK_ABOVE_USD
 
     @property

@@ -29,7 +29,7 @@ class Frontend(Protocol):
 
     def show(self, quote: Quote) -> None: ...
 
-    def get_consent(self, quote: Quote) -> None:
+    def confirm(self, quote: Quote) -> None:
         """Raise InputError unless the user accepts a quote that is high or unknown, and has no budget."""
 
     def execute(self, execution: Execution) -> Invocation:
@@ -78,13 +78,13 @@ class Ending:
 
 
 def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
-    """Plan, quote, check, get consent, execute, summarise. Nothing is sent before it executes."""
+    """Plan, quote, check, confirm, execute, summarise. Nothing is sent before it executes."""
     with quoted(settings, dataset) as (quote, store):
         plan, client = quote.plan, Client()
         frontend.show(quote)
         _check_keys(quote)
-        if quote.needs_consent and settings.budget is None:
-            frontend.get_consent(quote)
+        if quote.needs_confirmation and settings.budget is None:
+            frontend.confirm(quote)
         _check_parameters(quote, client)
         execution = Execution(quote, store, client, frontend.command)
         invocation = frontend.execute(execution)

@@ -22,7 +22,7 @@ from runner.provider.model import Model
 from runner.tasks import Task
 
 _MOST_AWAITING_SCORE = 500
-_FAILURES_IN_A_ROW = 12
+_CONSECUTIVE_FAILURES = 12
 
 
 @dataclass
@@ -34,8 +34,11 @@ class RowState:
     worst_usd: float
     """The worst case of one of its requests, on average."""
     passed: int = 0
+    """How many of the first units it has started or skipped."""
     asking: int = 0
+    """How many of its units are waiting for a reply."""
     scoring: int = 0
+    """How many are waiting for their score."""
     ended: bool = False
     failed: set[int] = field(default_factory=set)
     """The indexes of the units that got no answer."""
@@ -103,7 +106,7 @@ class Scheduler:
     def _is_funded(self, index: int) -> bool:
         """Open a unit for all rows at once, if the budget covers each of them up to and including it.
 
-        With money to spare nothing waits, so a slow model holds up no other. As it runs out the leaders wait,
+        With money to spare nothing waits, so a slow model holds up no other. As it runs out the fastest wait,
         and in the end the units go one at a time until the budget refuses a request.
         """
         if index < self._funded:
@@ -144,9 +147,9 @@ class Scheduler:
             self._apply_rule(unit.task)
 
     def failed(self, row: RowState, unit: Unit, message: str) -> None:
-        """Count a unit that got no answer, and stop its model after too many in a row.
+        """Count a unit that got no answer, and stop its model after too many consecutive ones.
 
-        In a row means in the run's order, not in time: a resume meets all earlier failures first.
+        Consecutive means in the run's order, not in time: a resume meets all earlier failures first.
         """
         label, units, target = row.progress.label, self._plan.units, row.planned.target
         row.progress.tasks[unit.task].failures += 1
@@ -158,8 +161,8 @@ class Scheduler:
             rule.add(label, unit.position, (0, 0, 0))
             self._apply_rule(unit.task)
         streak = (near for step in (-1, 1) for near in takewhile(row.failed.__contains__, count(index, step)))
-        if target and len({units[near].case_id for near in streak}) >= _FAILURES_IN_A_ROW:
-            why = f"{target.model.id} stopped: {_FAILURES_IN_A_ROW} cases in a row failed. ({message})"
+        if target and len({units[near].case_id for near in streak}) >= _CONSECUTIVE_FAILURES:
+            why = f"{target.model.id} stopped: {_CONSECUTIVE_FAILURES} cases in a row failed. ({message})"
             self.stop(StopReason(Cause.MODEL, why, target.model))
 
     def ended(self, row: RowState) -> None:

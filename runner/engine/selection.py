@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from runner.cases import Dataset
-from runner.cases.order import shuffled
+from runner.cases.case import shuffled
 from runner.errors import InputError
 from runner.tasks import TASKS, Task
 

@@ -19,7 +19,7 @@ _BASELINE_CAPACITY = 16
 
 
 class RowWorker:
-    """A baseline's has no sender."""
+    """Works through the units that the scheduler gives one row. A baseline's row has no `sender`."""
 
     def __init__(
         self,

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from runner.cases import Case, Dataset
-from runner.cases.order import shuffled
+from runner.cases.case import shuffled
 from runner.cases.subgroups import with_profile_groups
 from runner.codes import normalise
 from runner.digest import digest
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL
-from runner.parsing import Item, Parsed, parse
+from runner.parsing import Item, parse
 from runner.results.answer_files import GivenAnswer, given_answers, read_answers
 from runner.results.rescore import match_ahead
 from runner.results.summary import Summary, summarise
-from runner.scoring.answers import ScoredAnswer
+from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
 from runner.store.records import ZERO_SHOT, Row, Run
@@ -166,22 +166,18 @@ def _score(
     dataset: Dataset, label: str, contents: Sequence[tuple[str, str | tuple[str, ...]]], scorer: Scorer
 ) -> Iterator[tuple[str, Case, ScoredAnswer]]:
     task = scorer.vocabulary.task
-    read = [(case_id, *_read(content, task)) for case_id, content in contents]
-    match_ahead(scorer, [parsed.items for _, _, parsed in read])
-    for case_id, text, parsed in read:
+    read = [(case_id, _read(content, task)) for case_id, content in contents]
+    match_ahead(scorer, [answer.items for _, answer in read])
+    for case_id, answer in read:
         case = with_profile_groups(dataset.get(case_id))
-        items, counts = scorer.score(parsed.items, case.gold[task])
-        yield (
-            scorer.id,
-            case,
-            ScoredAnswer(label, task, case_id, 0, parsed.outcome, text, items, counts, counts),
-        )
+        yield scorer.id, case, scorer.score_answer(answer, case.gold[task], label=label, case_id=case_id)
 
 
-def _read(content: str | tuple[str, ...], task: Task) -> tuple[str, Parsed]:
+def _read(content: str | tuple[str, ...], task: Task) -> Answer:
     if isinstance(content, str):
-        return content, parse(content, task)
+        parsed = parse(content, task)
+        return Answer(parsed.outcome, parsed.items, content)
     codes = ((normalise(task, entry), entry) for entry in content)
     items = tuple(dict.fromkeys(Item(code, None if code else entry) for code, entry in codes))
     text = "\n".join(item.code or item.phrase or "" for item in items)
-    return text, Parsed("list" if items else "none", items)
+    return Answer("list" if items else "none", items, text)

@@ -1,4 +1,4 @@
-"""Batch jobs. Each is recorded before it is submitted, so that a kill at any point can be made good."""
+"""Batch jobs. Each is recorded before it is submitted, so that a run killed at any point finds it again."""
 
 import time
 import uuid
@@ -10,7 +10,7 @@ from runner.store.ledger import OpenCall
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchJob:
     id: str
     model: str
     endpoint: str | None
@@ -23,18 +23,20 @@ class Job:
     created_at: float
 
 
-def new_job(store: Store, model: str, endpoint: str | None) -> Job:
-    return Job(uuid.uuid4().hex, model, endpoint, store.owners.me, "submitting", None, None, 0, time.time())
+def new_job(store: Store, model: str, endpoint: str | None) -> BatchJob:
+    return BatchJob(
+        uuid.uuid4().hex, model, endpoint, store.owners.me, "submitting", None, None, 0, time.time()
+    )
 
 
-def save_job(store: Store, job: Job) -> Job:
+def save_job(store: Store, job: BatchJob) -> BatchJob:
     with store.writing() as db:
         db.execute("insert or replace into jobs values (?, ?, ?, ?, ?, ?, ?, ?, ?)", astuple(job))
     return job
 
 
-def load_job(store: Store, job: str) -> Job:
-    return Job(*store.row("select * from jobs where id = ?", [job]))
+def load_job(store: Store, job: str) -> BatchJob:
+    return BatchJob(*store.row("select * from jobs where id = ?", [job]))
 
 
 def is_known(store: Store, provider_id: str) -> bool:

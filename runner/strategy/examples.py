@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.cases import Case, Dataset
-from runner.cases.order import shuffled
+from runner.cases.case import shuffled
 from runner.codes import Vocabulary, load_vocabulary
 from runner.errors import InputError
 from runner.prompting.record import parts_for

@@ -116,6 +116,3 @@ class Question:
             messages.append({"role": "user", "content": prompts.record(example.record) + instruction})
             messages.append({"role": "assistant", "content": example.answer})
         return [*messages, {"role": "user", "content": prompts.record(self.record) + instruction}]
-
-
-Brief = Question  # The name that benchmarks/token_estimate.py imports.

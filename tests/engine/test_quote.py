@@ -22,7 +22,7 @@ def test_the_quotes_time_follows_the_limits(bench):
 
 
 @pytest.mark.parametrize("options", [{"models": "openai/own-deployment"}, {"price": "900,900"}])
-def test_a_costly_or_unpriced_run_needs_consent(bench, options):
+def test_a_costly_or_unpriced_run_needs_confirmation(bench, options):
     with pytest.raises(runner.InputError, match="yes=True"):
         bench.evaluate(yes=False, **options)
     assert not bench.server.seen

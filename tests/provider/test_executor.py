@@ -2,7 +2,7 @@ import asyncio
 import threading
 from functools import partial
 
-from runner.engine.loop import run_and_close
+from runner.engine.execution import run_and_close
 from runner.provider.executor import inline
 
 
