@@ -78,6 +78,8 @@ def _export_run(cache: Path, run: str | None, table: str, format_name: str | Non
         summary = summarise(store, find_run(store, run))
         restricted = summary.run.restricted and table in ("cases", "subgroups", "errors")
         _write(out, render(summary, table, chosen_format), restricted, [Path(summary.run.data_path)])
+    for warning in summary.scoring_warnings():
+        print(warning, file=sys.stderr)
     if not summary.complete:
         print("The run is incomplete: the figures cover only the cases scored so far.", file=sys.stderr)
 

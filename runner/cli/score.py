@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -38,6 +38,10 @@ def score(
     embedding_model: Annotated[
         str | None, typer.Option(metavar="MODEL", help="A sentence-transformers name or folder.")
     ] = None,
+    read: Annotated[
+        Literal["both", "words", "codes"],
+        typer.Option(help="Read each item whole, or by its words alone, or by its code alone."),
+    ] = "both",
     cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -47,6 +51,8 @@ def score(
     [{"hadm_id": 1, "output": ["text"]}]. It is recorded as a run, for `compare` and `report`.
 
     python -m runner score --matcher nearest
+
+    python -m runner score --read words
 
     python -m runner score answers.csv --data codiesp --tasks diagnoses
     """
@@ -62,14 +68,23 @@ def score(
     from runner.terminal.leaderboard import print_leaderboard
     from runner.terminal.tables import note
 
+    stderr = make_console(stderr=True)
     if source is None or (re.fullmatch(r"[0-9a-fA-F]+", source) and not Path(source).is_file()):
         if tasks or name:
             raise InputError("--tasks and --name describe a file of answers. A stored run is scored whole.")
         dataset = None if data is None else open_data(data)
         with Store(cache, create=False) as store:
             run = find_run(store, source)
-            scored = Scored(
-                rescore(store, run, matcher=matcher, embedding_model=embedding_model, dataset=dataset), [], []
+            again = rescore(
+                store, run, matcher=matcher, embedding_model=embedding_model, notation=read, dataset=dataset
+            )
+        scored = Scored(again.summary, [], [])
+        if again.now_unreadable:
+            note(
+                stderr,
+                f"{again.now_unreadable:,} answer(s) that an older version accepted are now unreadable, and "
+                "score as empty. To reprompt them, add --reprompt-again to the run's command (see `runs`).",
+                "yellow",
             )
         result = scored.summary.as_json()
     else:
@@ -79,13 +94,14 @@ def score(
         dataset = open_data("sample" if data is None else data)
         options = {
             "--data": data, "--tasks": tasks, "--name": name, "--matcher": matcher,
-            "--embedding-model": embedding_model, "--cache": str(cache),
+            "--embedding-model": embedding_model, "--read": read if read != "both" else None,
+            "--cache": str(cache),
         }  # fmt: skip
         words = [word for option, value in options.items() if value for word in (option, value)]
         with Store(cache) as store:
             scored = score_answers(
                 store, dataset, file, tasks=chosen, name=name, matcher=matcher or "clinical",
-                embedding_model=embedding_model or DEFAULT_EMBEDDING_MODEL,
+                embedding_model=embedding_model or DEFAULT_EMBEDDING_MODEL, notation=read,
                 command=shlex.join(["python", "-m", "runner", "score", source, *words]),
             )  # fmt: skip
         result = scored.as_json()
@@ -93,7 +109,6 @@ def score(
         print(json.dumps(result))
     else:
         print_leaderboard(make_console(), scored.summary)
-    stderr = make_console(stderr=True)
     for warning in _warnings(scored):
         note(stderr, warning, "yellow")
     report = ["python", "-m", "runner", "report", scored.summary.run.id, "--cache", str(cache)]

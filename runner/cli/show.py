@@ -40,14 +40,14 @@ def show(
 
     from runner.errors import InputError
     from runner.results.choice import choose_labels, choose_tasks
-    from runner.results.error_analysis import losses
+    from runner.results.error_analysis import analyse_errors
     from runner.results.listing import list_cases
     from runner.results.subgroups import chosen_subgroups
     from runner.results.summary import summarise
     from runner.results.walkthrough import walk_through
     from runner.store import Store
     from runner.store.runs import find_run
-    from runner.terminal.breakdown import print_losses, print_subgroups
+    from runner.terminal.breakdown import print_errors, print_subgroups
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
     from runner.terminal.tables import note
@@ -65,6 +65,9 @@ def show(
         labels = choose_labels(
             (label for task_counts in all_counts for label in task_counts.scope.labels), model
         )
+
+        for warning in () if leaderboard else summary.scoring_warnings():
+            note(make_console(stderr=True), warning, "yellow")
 
         def output(name: str, found: Any, encode: Any, printer: Any) -> None:
             if as_json:
@@ -87,8 +90,12 @@ def show(
                 print_subgroups,
             )
         elif errors:
-            lost = [each for task_counts in all_counts for each in losses(summary, task_counts.task, labels)]
-            output("errors", lost, asdict, print_losses)
+            analyses = [
+                each
+                for task_counts in all_counts
+                for each in analyse_errors(summary, task_counts.task, labels)
+            ]
+            output("errors", analyses, asdict, print_errors)
         else:
             output(
                 "cases",

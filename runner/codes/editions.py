@@ -17,5 +17,7 @@ def successors(task: Task) -> dict[str, list[str]]:
     for own_task, later, earlier, _ in read_table(DATA / "editions.tsv", columns=4):
         for code in alternatives(earlier) if own_task == task else ():
             for seventh in "ADS" if "*" in code else "*":
-                found.setdefault(code.replace("*", seventh), []).extend(alternatives(later.replace("*", seventh)))
+                found.setdefault(code.replace("*", seventh), []).extend(
+                    alternatives(later.replace("*", seventh))
+                )
     return found

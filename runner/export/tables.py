@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from runner.results.error_analysis import losses
+from runner.results.error_analysis import analyse_errors
 from runner.results.subgroups import subgroups
 from runner.results.summary import Summary
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import f1, pooled
+from runner.scoring.items import FLAGS
 
 Record = dict[str, Any]
 
@@ -78,7 +79,7 @@ def _pairs(summary: Summary) -> Iterator[Record]:
 
 def _errors(summary: Summary) -> Iterator[Record]:
     for task in summary.counts:
-        for each in losses(summary, task):
+        for each in analyse_errors(summary, task):
             record: Record = {"run": summary.run.id}
             for name, value in asdict(each).items():
                 if name == "outcomes":
@@ -88,6 +89,8 @@ def _errors(summary: Summary) -> Iterator[Record]:
                     record |= {
                         f"near_level_{number}": near.get(number) for number in range(1, _depth(summary))
                     }
+                elif name == "flagged":
+                    record |= {f"flagged_{flag}": value and value[flag]["items"] for flag in FLAGS}
                 elif isinstance(value, list):
                     record[name] = {entry["name"]: entry["answers"] for entry in value}
                 else:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from runner.report.privacy import Discretion
-from runner.results.error_analysis import Common, Losses, losses
+from runner.report.privacy import Redactor
+from runner.results.error_analysis import FLAG_TEXTS, NOTATION_TEXT, Common, ErrorAnalysis, analyse_errors
 from runner.results.labels import short_names
 from runner.results.standings import Standing
 from runner.results.subgroups import subgroups
@@ -21,13 +21,13 @@ OVERALL = "overall"
 _CHART_NAME_WIDTH = 38
 
 
-def row_names(summary: Summary, discretion: Discretion) -> dict[str, str]:
+def row_names(summary: Summary, redactor: Redactor) -> dict[str, str]:
     """What the report calls each label, best first. Names that scrubbing has made equal are numbered."""
     ranked = [*summary.overall, *(line for lines in summary.results.values() for line in lines)]
     uses: Counter[str] = Counter()
     names = {}
     for label in dict.fromkeys(line.figures.row.label for line in ranked):
-        uses[name := discretion.scrub(label)] += 1
+        uses[name := redactor.scrub(label)] += 1
         names[label] = name if uses[name] == 1 else f"{name} ({uses[name]})"
     return names
 
@@ -38,7 +38,7 @@ def boards(summary: Summary) -> dict[str, Sequence[Standing]]:
     return {**overall, **{str(task): lines for task, lines in summary.results.items()}}
 
 
-def content(summary: Summary, names: Mapping[str, str], discretion: Discretion) -> dict[str, Any]:
+def content(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> dict[str, Any]:
     index = {label: place for place, label in enumerate(names)}
     short = short_names(names.values(), _CHART_NAME_WIDTH)
     baselines = {row.label for row in summary.run.rows if row.is_baseline}
@@ -48,6 +48,8 @@ def content(summary: Summary, names: Mapping[str, str], discretion: Discretion) 
             for label, name in names.items()
         ],
         "tasks": list(summary.results),
+        "flags": FLAG_TEXTS,
+        "notation": NOTATION_TEXT,
         "levels": {task: task_counts.levels for task, task_counts in summary.counts.items()},
         "boards": {
             name: [_line(line, index) for line in lines if line.ranks]
@@ -65,10 +67,12 @@ def content(summary: Summary, names: Mapping[str, str], discretion: Discretion) 
             }
             for pair in summary.pairs
         ],
-        "subgroups": {task: _subgroups(summary, task, index, discretion) for task in summary.counts},
-        "losses": {
+        "subgroups": {task: _subgroups(summary, task, index, redactor) for task in summary.counts},
+        "errors": {
             task: [
-                _losses(each, index, summary, discretion) for each in losses(summary, task) if each.answers
+                _errors(each, index, summary, redactor)
+                for each in analyse_errors(summary, task)
+                if each.answers
             ]
             for task in summary.counts
         },
@@ -99,8 +103,8 @@ def _line(line: Standing, index: Mapping[str, int]) -> dict[str, Any]:
     }
 
 
-def _subgroups(summary: Summary, task: Task, index: Mapping[str, int], discretion: Discretion) -> list[Any]:
-    found = subgroups(summary.counts[task], least_patients=discretion.least_patients)
+def _subgroups(summary: Summary, task: Task, index: Mapping[str, int], redactor: Redactor) -> list[Any]:
+    found = subgroups(summary.counts[task], least_patients=redactor.least_patients)
     return [
         {
             "name": group,
@@ -119,13 +123,13 @@ def _subgroups(summary: Summary, task: Task, index: Mapping[str, int], discretio
     ]
 
 
-def _losses(
-    each: Losses, index: Mapping[str, int], summary: Summary, discretion: Discretion
+def _errors(
+    each: ErrorAnalysis, index: Mapping[str, int], summary: Summary, redactor: Redactor
 ) -> dict[str, Any]:
-    least = discretion.least_cases * summary.run.identity.get("repeats", 1)
+    least = redactor.least_cases * summary.run.identity.get("repeats", 1)
 
     def listed(entries: Iterable[Common]) -> list[Any]:
-        common = (entry for entry in entries if entry.answers >= least or discretion.least_cases == 1)
+        common = (entry for entry in entries if entry.answers >= least or redactor.least_cases == 1)
         return [[entry.name, entry.title, entry.answers, entry.in_gold] for entry in common]
 
     counts = (
@@ -138,6 +142,8 @@ def _losses(
         "matched",
         "unmatched",
         "invented",
+        "with_words",
+        "with_code",
     )
     return {
         "row": index[each.label],
@@ -148,7 +154,17 @@ def _losses(
         "codes": [each.exact, *each.near_misses.values(), each.wrong],
         "mostMissed": listed(each.most_missed),
         "mostOverPredicted": listed(each.most_over_predicted),
-        "phrases": listed(each.unmatched_phrases) if discretion.cases else None,
-        "inventedCodes": listed(each.invented_codes) if discretion.cases else None,
+        "phrases": listed(each.unmatched_phrases) if redactor.cases else None,
+        "inventedCodes": listed(each.invented_codes) if redactor.cases else None,
+        "f1ByWords": each.f1_by_words,
+        "f1ByCodes": each.f1_by_codes,
+        "flagged": each.flagged
+        and {
+            flag: {
+                "items": its.items,
+                "commonest": listed([*its.codes, *(its.phrases if redactor.cases else ())]),
+            }
+            for flag, its in each.flagged.items()
+        },
         "ownVocabulary": each.own_vocabulary,
     }

@@ -41,9 +41,6 @@ class Redactor:
         return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
 
 
-Discretion = Redactor  # The name that content.py imports.
-
-
 def _secrets(value: Any, is_secret: bool) -> Iterator[str]:
     if isinstance(value, Mapping):
         for name, inner in value.items():

@@ -11,6 +11,7 @@ from runner.errors import InputError
 from runner.results.choice import choose_labels, choose_tasks
 from runner.results.counts import TaskCounts, load_counts
 from runner.results.pairs import Pair, TaskTerms, compare_rows
+from runner.results.summary import scoring_warnings
 from runner.scoring.bootstrap import Array
 from runner.store import Store
 from runner.store.records import Run
@@ -24,6 +25,7 @@ _SCORER_PARTS = {
     "pool": "code pools",
     "parser": "parser versions",
     "scoring": "scoring versions",
+    "notation": "parts of the answers that were read",
 }
 
 
@@ -138,6 +140,7 @@ def _warnings(runs: Sequence[Run], by_task: Sequence[Sequence[TaskCounts]]) -> I
             if len({scorer.get(part) for scorer in scorers}) > 1:
                 yield f"The {plural} differ. `score RUN --matcher M` scores a run again, at no cost."
         for task_counts in all_counts:
+            yield from scoring_warnings(task_counts.scope)
             if any(row_counts.scored.sum() < task_counts.cases for row_counts in task_counts.rows):
                 run_id = task_counts.scope.run.id
                 yield f"Run {run_id} is incomplete. Each pair covers the cases both have scored."

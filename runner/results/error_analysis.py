@@ -8,16 +8,42 @@ from dataclasses import dataclass
 from typing import get_args
 
 from runner.codes import Vocabulary
+from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
+from runner.results.counts import RowCounts
 from runner.results.figures import Figures
 from runner.results.summary import Summary
-from runner.results.vocabularies import is_own, vocabulary_of
-from runner.scoring.answers import AnswerOutcome, ScoredItem
-from runner.scoring.counts import Gold
-from runner.scoring.scorer import WRITTEN
+from runner.results.vocabularies import is_own, title_of, vocabulary_of
+from runner.scoring.answers import WRITTEN, AnswerOutcome, ScoredItem
+from runner.scoring.counts import Gold, f1, pooled
+from runner.scoring.items import DISAGREE, FLAGS, distinct_unmatched
 from runner.tasks import Task
 
+FLAG_TEXTS = {
+    OUTSIDE: (
+        "Outside the pool",
+        "The data's pool lacks this code or test. It counts as the pool's test of the same name, if there is "
+        "one, and otherwise as a false positive.",
+    ),
+    PANEL: ("Panel expanded", "A panel counts as those of its tests that the pool has."),
+    UNRECORDED: (
+        "Not recorded",
+        "The data cannot record this order, as with cultures and line flushes. It is a false positive, "
+        "however sensible it was.",
+    ),
+    DISAGREE: (
+        "Code and words disagree",
+        "The written code names something other than the words beside it, or the words were misread. "
+        "The code was scored.",
+    ),
+}
+"""Each flag's heading and explanation."""
+
+NOTATION_TEXT = (
+    "Words alone and codes alone score the same answers with the other part left out. Where every item has "
+    "both, a wide gap means that the model miscodes, or that its words are misread."
+)
+
 _LISTED = 10
-_WRITTEN, _PHRASE, _CODES, _METHOD = map(ScoredItem._fields.index, ("written", "phrase", "codes", "method"))
 
 
 @dataclass(frozen=True)
@@ -32,7 +58,17 @@ class Common:
 
 
 @dataclass(frozen=True)
-class Losses:
+class Flagged:
+    """The items with one of `FLAGS`."""
+
+    items: int
+    codes: Sequence[Common]
+    phrases: Sequence[Common]
+    """Of those that concern no code. They are model text, which may quote a record."""
+
+
+@dataclass(frozen=True)
+class ErrorAnalysis:
     """One row on one task."""
 
     task: Task
@@ -47,9 +83,9 @@ class Losses:
     items: int
     """`written`, `matched` and `unmatched` add up to this."""
     written: int
-    """Items with a valid code."""
+    """Items whose code was taken as written."""
     matched: int
-    """Items that their phrase took to a code."""
+    """Items that reached other codes: by their phrase, or as a panel's code does."""
     unmatched: int
     invented: int
     """Items with a code that does not exist. Each is also `matched` or `unmatched`, by its phrase."""
@@ -66,112 +102,169 @@ class Losses:
     invented_codes: Sequence[Common]
     own_vocabulary: bool
     """False if the run's code pool is gone, so that titles and near misses follow another."""
+    with_words: int
+    with_code: int
+    f1_by_words: float | None
+    """Micro F1 of the items' words alone. None if no item has any, or they were not all matched."""
+    f1_by_codes: float | None
+    flagged: Mapping[str, Flagged] | None
+    """None for answers scored by version 1, which flagged nothing."""
 
 
-class _Account:
-    """The running totals of one row."""
+class _Totals:
+    """The running totals of one row. A report reads over a million items, so counters get lists at once."""
 
     def __init__(self, levels: int) -> None:
         self.outcomes: Counter[str] = Counter()
-        self.cut_off = self.truncated = self.items = self.written = self.unmatched = self.invented = 0
-        self.predicted = 0
-        self.right = [0] * levels
+        self.sums: Counter[str] = Counter()
+        self.rights = [[0] * levels]
+        self.by_words: list[tuple[int, int, int]] = []
+        self.by_codes: list[tuple[int, int, int]] = []
         self.wanted: Counter[str] = Counter()
         self.missed: Counter[str] = Counter()
         self.surplus: Counter[str] = Counter()
         self.phrases: Counter[str] = Counter()
         self.inventions: Counter[str] = Counter()
+        self.flagged_codes: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
+        self.flagged_phrases: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
+        self.words_gave: dict[str, str] = {}
+        """For a code that disagreed with its words, a code that the words stood for."""
 
     def add(self, answers: Iterable[tuple[str, int, int, str, Gold]]) -> None:
-        """Count (outcome, truncated, cut off, items as JSON, gold) for many answers.
-
-        A report reads over a million items, so they stay in their stored form, `ScoredItem` as a list, and
-        each counter is updated once.
-        """
-        rights = [self.right]
+        """Count (outcome, truncated, cut off, items as JSON, gold) for many answers."""
         wanted, missed, surplus, phrases, inventions = (list[str]() for _ in range(5))
         for outcome, truncated, cut_off, stored, gold in answers:
-            items = json.loads(stored)
-            others = [item for item in items if item[_METHOD] != WRITTEN]
-            invented = [item[_WRITTEN] for item in others if item[_WRITTEN]]
-            unmatched = [item[_PHRASE] for item in others if not item[_CODES]]
-            given, right = gold.measure({code for item in items for code in item[_CODES]})
+            items = [ScoredItem(*item) for item in json.loads(stored)]
+            others = [item for item in items if item.method != WRITTEN]
+            invented = [item.written or "" for item in others if item.invented]
+            unmatched = [item.phrase for item in others if not item.codes]
+            given, right = gold.measure({code for item in items for code in item.codes})
             self.outcomes[outcome] += 1
-            self.truncated += truncated
-            self.cut_off += cut_off
-            self.items += len(items)
-            self.written += len(items) - len(others)
-            self.unmatched += len(unmatched)
-            self.invented += len(invented)
+            self.sums["truncated"] += truncated
+            self.sums["cut_off"] += cut_off
+            self.sums["items"] += len(items)
+            self.sums["written"] += len(items) - len(others)
+            self.sums["unmatched"] += len(unmatched)
+            self.sums["invented"] += len(invented)
+            self.sums["predicted"] += len(given)
             inventions += set(invented)
             phrases += {phrase.casefold() for phrase in unmatched if phrase}
-            self.predicted += len(given)
-            rights.append(right)
+            self.rights.append(right)
             wanted += gold.wanted
             missed += gold.wanted - given
             surplus += given - gold.wanted
-        self.right = list(map(sum, zip(*rights, strict=True)))
+            self._add_notations(items, gold)
+            if flagged := [item for item in items if item.flags]:
+                self._add_flags(flagged)
+        self.rights = [list(map(sum, zip(*self.rights, strict=True)))]
         self.wanted.update(wanted)
         self.missed.update(missed)
         self.surplus.update(surplus)
         self.phrases.update(phrases)
         self.inventions.update(inventions)
 
+    def _add_notations(self, items: Sequence[ScoredItem], gold: Gold) -> None:
+        worded = [(item.phrase, item.by_words) for item in items if item.phrase]
+        coded = [(item.written, item.by_code) for item in items if item.written]
+        self.sums["with_words"] += len(worded)
+        self.sums["with_code"] += len(coded)
+        self.sums["words_not_matched"] += sum(codes is None for _, codes in worded)
+        for part, counts in ((worded, self.by_words), (coded, self.by_codes)):
+            predicted = [code for _, codes in part for code in codes or ()]
+            unmatched = distinct_unmatched([text for text, codes in part if not codes])
+            counts.append(pooled(gold.count(predicted, unmatched)))
 
-def losses(summary: Summary, task: Task, labels: Iterable[str] | None = None) -> list[Losses]:
+    def _add_flags(self, items: Sequence[ScoredItem]) -> None:
+        for flag in FLAGS:
+            own = [(item, item.flags[flag]) for item in items if item.flags and flag in item.flags]
+            self.sums[flag] += len(own)
+            self.flagged_codes[flag].update({code for _, code in own if code})
+            self.flagged_phrases[flag].update(
+                {(item.phrase or "").casefold() for item, code in own if not code}
+            )
+            if flag == DISAGREE:
+                self.words_gave.update(
+                    (code, item.by_words[0]) for item, code in own if code and item.by_words
+                )
+
+
+def analyse_errors(summary: Summary, task: Task, labels: Iterable[str] | None = None) -> list[ErrorAnalysis]:
     """For each row of a task, or each of `labels`, best first. The summary's store must still be open."""
-    task_counts = summary.counts[task]
-    vocabulary = vocabulary_of(task_counts.scope)
-    wanted = set(task_counts.scope.labels if labels is None else labels)
-    by_row = {
-        row_counts.row.label: row_counts for row_counts in task_counts.rows if row_counts.row.label in wanted
-    }
-    accounts = {label: _Account(len(vocabulary.levels)) for label in by_row}
-    places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
-    for page in task_counts.scope.pages():
+    counts = summary.counts[task]
+    vocabulary = vocabulary_of(counts.scope)
+    wanted = set(counts.scope.labels if labels is None else labels)
+    rows = {each.row.label: each for each in counts.rows if each.row.label in wanted}
+    totals = {label: _Totals(len(vocabulary.levels)) for label in rows}
+    places = {case_id: place for place, case_id in enumerate(counts.ids)}
+    for page in counts.scope.pages():
         gold = {case_id: Gold(codes, vocabulary) for case_id, codes in page.gold() if case_id in places}
-        for label, row_counts in by_row.items():
-            accounts[label].add(
+        for label, row in rows.items():
+            totals[label].add(
                 (outcome, truncated, cut_off, items, gold[case_id])
                 for case_id, outcome, truncated, cut_off, items in page.items(label)
-                if case_id in gold and row_counts.scored[places[case_id]]
+                if case_id in gold and row.scored[places[case_id]]
             )
-    own = is_own(vocabulary, task_counts.scope)
+    own, detailed = is_own(vocabulary, counts.scope), summary.invocation.scorers[task].get("scoring") != "1"
     return [
-        _close(accounts[label], line.figures, by_row[label].reprompted, vocabulary, own)
+        _analysis(totals[label], line.figures, rows[label], vocabulary, own=own, detailed=detailed)
         for line in summary.results[task]
-        if (label := line.figures.row.label) in accounts
+        if (label := line.figures.row.label) in totals
     ]
 
 
-def _close(account: _Account, figures: Figures, reprompted: int, vocabulary: Vocabulary, own: bool) -> Losses:
-    right, coarser = account.right, reversed(range(len(vocabulary.levels) - 1))
-    return Losses(
+def _analysis(
+    totals: _Totals, figures: Figures, row: RowCounts, vocabulary: Vocabulary, *, own: bool, detailed: bool
+) -> ErrorAnalysis:
+    sums, [right] = totals.sums, totals.rights
+    coarser = reversed(range(len(vocabulary.levels) - 1))
+    has_words = detailed and sums["with_words"] and not sums["words_not_matched"]
+    return ErrorAnalysis(
         vocabulary.task,
         figures.row.label,
-        answers=account.outcomes.total(),
-        outcomes={outcome: account.outcomes[outcome] for outcome in get_args(AnswerOutcome)},
-        cut_off=account.cut_off,
-        truncated=account.truncated,
-        reprompted=reprompted,
+        answers=totals.outcomes.total(),
+        outcomes={outcome: totals.outcomes[outcome] for outcome in get_args(AnswerOutcome)},
+        cut_off=sums["cut_off"],
+        truncated=sums["truncated"],
+        reprompted=row.reprompted,
         micro_f1=figures.micro_f1.value,
         f1_before_reprompts=figures.first_f1.value,
-        items=account.items,
-        written=account.written,
-        matched=account.items - account.written - account.unmatched,
-        unmatched=account.unmatched,
-        invented=account.invented,
+        items=sums["items"],
+        written=sums["written"],
+        matched=sums["items"] - sums["written"] - sums["unmatched"],
+        unmatched=sums["unmatched"],
+        invented=sums["invented"],
         exact=right[-1],
         near_misses={vocabulary.levels[level]: right[level] - right[level + 1] for level in coarser},
-        wrong=account.predicted - right[0],
-        missed=account.missed.total(),
+        wrong=sums["predicted"] - right[0],
+        missed=totals.missed.total(),
         most_missed=[
-            Common(code, vocabulary.title(code), n, account.wanted[code]) for code, n in _top(account.missed)
+            Common(code, title_of(code, vocabulary), n, totals.wanted[code])
+            for code, n in _top(totals.missed)
         ],
-        most_over_predicted=[Common(code, vocabulary.title(code), n) for code, n in _top(account.surplus)],
-        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(account.phrases)],
-        invented_codes=[Common(code, None, n) for code, n in _top(account.inventions)],
+        most_over_predicted=[Common(code, title_of(code, vocabulary), n) for code, n in _top(totals.surplus)],
+        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(totals.phrases)],
+        invented_codes=[Common(code, None, n) for code, n in _top(totals.inventions)],
         own_vocabulary=own,
+        with_words=sums["with_words"],
+        with_code=sums["with_code"],
+        f1_by_words=f1(*pooled(totals.by_words)) if has_words else None,
+        f1_by_codes=f1(*pooled(totals.by_codes)) if detailed and sums["with_code"] else None,
+        flagged={flag: _flagged(totals, flag, vocabulary) for flag in FLAGS} if detailed else None,
+    )
+
+
+def _flagged(totals: _Totals, flag: str, vocabulary: Vocabulary) -> Flagged:
+    def title(code: str) -> str:
+        own = title_of(code, vocabulary) or "a code that is not known here"
+        if flag != DISAGREE:
+            return own
+        other = totals.words_gave[code]
+        return f"{own}; its words gave {other} {title_of(other, vocabulary) or ''}".rstrip()
+
+    return Flagged(
+        totals.sums[flag],
+        [Common(code, title(code), n) for code, n in _top(totals.flagged_codes[flag])],
+        [Common(phrase, None, n) for phrase, n in _top(totals.flagged_phrases[flag])],
     )
 
 

@@ -16,9 +16,9 @@ from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL
 from runner.parsing import Item, parse
 from runner.results.answer_files import GivenAnswer, given_answers, read_answers
-from runner.results.rescore import match_ahead
 from runner.results.summary import Summary, summarise
 from runner.scoring.answers import Answer, ScoredAnswer
+from runner.scoring.items import Notation
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
 from runner.store.records import ZERO_SHOT, Row, Run
@@ -54,6 +54,7 @@ def score_answers(
     name: str | None = None,
     matcher: str = "clinical",
     embedding_model: str = DEFAULT_EMBEDDING_MODEL,
+    notation: Notation = "both",
     command: str = "",
 ) -> Scored:
     """Score a file of answers, or a mapping of case id to text (or to a list of codes).
@@ -75,7 +76,9 @@ def score_answers(
             f"No answer has the id of a case of {dataset.name} with gold for the task. "
             f"Its ids look like {dataset.entries[0].id!r}. Check --data and --tasks."
         )
-    scorers = {task: load_scorer(task, dataset.folder, matcher, embedding_model) for task in selection}
+    scorers = {
+        task: load_scorer(task, dataset.folder, matcher, embedding_model, notation) for task in selection
+    }
     run = _run(dataset, list(selection), contents)
     for (model, task), own in contents.items():
         entries = iter(own.items())
@@ -166,9 +169,9 @@ def _score(
     dataset: Dataset, label: str, contents: Sequence[tuple[str, str | tuple[str, ...]]], scorer: Scorer
 ) -> Iterator[tuple[str, Case, ScoredAnswer]]:
     task = scorer.vocabulary.task
-    read = [(case_id, _read(content, task)) for case_id, content in contents]
-    match_ahead(scorer, [answer.items for _, answer in read])
-    for case_id, answer in read:
+    answers = {case_id: _read(content, task) for case_id, content in contents}
+    scorer.match_ahead(answer.items for answer in answers.values())
+    for case_id, answer in answers.items():
         case = with_profile_groups(dataset.get(case_id))
         yield scorer.id, case, scorer.score_answer(answer, case.gold[task], label=label, case_id=case_id)
 

@@ -1,24 +1,33 @@
 """Score a stored run again, with another matcher or a newer parser. No model is called."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.cases import Case, Dataset
-from runner.codes import Vocabulary, load_vocabulary
+from runner.cases import Case, Dataset, load_dataset
+from runner.cases.dataset import SAMPLE_CHECKSUM
+from runner.codes import Vocabulary, load_vocabulary, normalise
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.parsing import Item, parse
 from runner.results.listing import is_running
 from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
-from runner.scoring.answers import ScoredAnswer
+from runner.scoring.answers import Answer, ScoredAnswer
+from runner.scoring.items import Notation
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
-from runner.store.records import Invocation, Run
+from runner.store.records import Invocation, Row, Run
 from runner.store.results import Scope, scopes
 from runner.tasks import Task
+
+
+@dataclass(frozen=True)
+class Rescored:
+    summary: Summary
+    now_unreadable: int
+    """Answers that an earlier parser accepted and this one cannot read. They score as empty."""
 
 
 def rescore(
@@ -27,8 +36,9 @@ def rescore(
     *,
     matcher: str | None = None,
     embedding_model: str | None = None,
+    notation: Notation = "both",
     dataset: Dataset | None = None,
-) -> Summary:
+) -> Rescored:
     """Record a new invocation over the same cases, which becomes the run's results.
 
     The matcher and embedding model default to the run's. `dataset` is needed only if the run's data has
@@ -39,6 +49,7 @@ def rescore(
         raise InputError(f"Run {run.id} is still running. Score it again when it has stopped.")
     if dataset is not None and dataset.checksum != run.identity["data"]:
         raise InputError(f"Run {run.id} was made on other data ({run.data_name}) than {dataset.name}.")
+    dataset = dataset or _data_of(run)
     tasks = scopes(store, run, old)
     scorers: dict[Task, Scorer] = {}
     for scope in tasks:
@@ -49,14 +60,14 @@ def rescore(
             embedding_model=embedding_model or before.get("embedding_model", DEFAULT_EMBEDDING_MODEL),
         )
         chosen.check()
-        scorers[scope.task] = Scorer(vocabulary, chosen)
+        scorers[scope.task] = Scorer(vocabulary, chosen, notation)
     changed = [scope for scope in tasks if scorers[scope.task].id != old.scorers[scope.task]["id"]]
-    for scope in changed:
-        for page in scope.pages():
-            for label in scope.labels:
-                runs.save_answers(store, run, list(_score_again(page, label, scorers[scope.task])))
+    now_unreadable = 0
+    for page in (page for scope in changed for page in scope.pages()):
+        for row in (row for row in run.rows if page.task in row.tasks):
+            now_unreadable += _score_again(page, row, scorers[page.task], dataset)
     if dataset is not None and dataset.path:
-        runs.save_run(store, run := replace(run, data_path=str(dataset.path)))
+        runs.save_run(store, run := replace(run, data_path=str(dataset.path), notice=dataset.notice))
     if changed:
         with store.writing():
             new = runs.begin_invocation(
@@ -68,7 +79,17 @@ def rescore(
             runs.end_invocation(
                 store, new, "incomplete" if old.state == "running" else old.state, old.problems
             )
-    return summarise(store, run)
+    return Rescored(summarise(store, run), now_unreadable)
+
+
+def _data_of(run: Run) -> Dataset | None:
+    """The run's data, if it is still there. Its gold may be read better now than when it was stored."""
+    source = "sample" if run.identity["data"] == SAMPLE_CHECKSUM else Path(run.data_path)
+    if source == "sample" or (run.data_path and (Path(source).is_file() or Path(source).is_dir())):
+        with suppress(InputError):
+            if (dataset := load_dataset(source)).checksum == run.identity["data"]:
+                return dataset
+    return None
 
 
 def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:
@@ -83,38 +104,42 @@ def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:
     return vocabulary
 
 
-def _score_again(page: Scope, label: str, scorer: Scorer) -> Iterator[tuple[str, Case, ScoredAnswer]]:
-    answers = [(answer, _items(answer)) for answer in page.answers(label)]
-    gold = dict(page.gold())
-    match_ahead(scorer, [items for _, items in answers])
-    for answer, items in answers:
-        codes = gold[answer.case_id]
-        score = scorer.score(items, codes)
-        first = scorer.score((), codes) if answer.reprompts else score
-        # The store already has the case, and keeps what it has.
-        case = Case(answer.case_id, answer.case_id, {})
-        yield (
-            scorer.id,
-            case,
-            replace(answer, items=score.items, counts=score.counts, first_counts=first.counts),
-        )
+def _score_again(page: Scope, row: Row, scorer: Scorer, dataset: Dataset | None) -> int:
+    """Store a row's answers under `scorer`, and count those that a model gave and that are now unreadable."""
+    stored, gold = list(page.answers(row.label)), dict(page.gold())
+    answers = [_read_again(each) for each in stored]
+    # A baseline has no words, and is the same yardstick whichever part of a model's answer is read.
+    reader = Scorer(scorer.vocabulary, scorer.matcher) if row.is_baseline else scorer
+    reader.match_ahead([answer.items for answer in answers])
+    scored = []
+    for old, answer in zip(stored, answers, strict=True):
+        # Given a case with no gold, the store keeps the one that it has.
+        case = dataset.get(old.case_id) if dataset else Case(old.case_id, old.case_id, {})
+        new = reader.score_answer(
+            answer, case.gold.get(page.task, gold[case.id]),
+            label=row.label, case_id=case.id, repeat=old.repeat, turns=old.turns,
+        )  # fmt: skip
+        scored.append((scorer.id, case, new))
+    runs.save_answers(page.store, page.run, scored)
+    return sum(
+        bool(old.turns) and old.outcome != new.outcome == "unreadable"
+        for old, new in zip(stored, answers, strict=True)
+    )
 
 
-def match_ahead(scorer: Scorer, answers: Sequence[Sequence[Item]]) -> None:
-    """Match many answers' phrases in one call, which embeds them together. The matcher remembers them."""
-    if phrases := list(dict.fromkeys(phrase for items in answers for phrase in scorer.phrases(items))):
-        scorer.matcher.match(phrases)
-
-
-def _items(answer: ScoredAnswer) -> Sequence[Item]:
-    if answer.outcome != "list":
-        return ()
+def _read_again(stored: ScoredAnswer) -> Answer:
+    outcome, items = stored.outcome, [Item(item.written, item.phrase) for item in stored.items]
+    lines = stored.text.splitlines()
+    codes = [normalise(stored.task, line) for line in lines]
     # Baselines and files of codes never went through the parser: their text is their items, one to a line.
-    if not answer.turns and answer.text == "\n".join(
-        item.written or item.phrase or "" for item in answer.items
+    if not stored.turns and outcome != "unreadable" and all(codes):
+        items = [Item(code, None) for code in codes]
+    elif outcome in ("list", "none", "unreadable") and (
+        stored.turns or lines != [item.code or item.phrase for item in items]
     ):
-        return [Item(item.written, item.phrase) for item in answer.items]
-    return parse(answer.text, answer.task, cut_off=answer.cut_off).items
+        parsed = parse(stored.text, stored.task, cut_off=stored.cut_off)
+        outcome, items = parsed.outcome, list(parsed.items)
+    return Answer(outcome, items, stored.text, stored.cut_off, stored.reprompts, stored.truncated)
 
 
 def _resuming(old: Invocation, matcher: str | None, embedding_model: str | None) -> str:

@@ -1,7 +1,9 @@
 """A run's results: what the leaderboard, `--json`, the report and the exports all show."""
 
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from runner.results.counts import TaskCounts, load_counts
@@ -9,9 +11,11 @@ from runner.results.figures import Level, figures_of
 from runner.results.pairs import Pair, TaskTerms, compare_rows
 from runner.results.standings import Standing, rank
 from runner.scoring.bootstrap import Estimate
+from runner.scoring.scorer import is_current
 from runner.store import Store
 from runner.store.ledger import Spend, spend_of
 from runner.store.records import Invocation, Run
+from runner.store.results import Scope
 from runner.store.runs import invocations
 from runner.tasks import Task
 
@@ -39,6 +43,11 @@ class Summary:
             line.figures.scored == line.figures.cases for lines in self.results.values() for line in lines
         )
 
+    def scoring_warnings(self, *, with_folder: bool = True) -> list[str]:
+        """What a reader must know if these are not today's scores of whole answers."""
+        found = (scoring_warnings(each.scope, with_folder=with_folder) for each in self.counts.values())
+        return list(dict.fromkeys(chain.from_iterable(found)))
+
     def as_json(self) -> dict[str, Any]:
         """The object that `--json` prints. Results follow the run's rows, and `overall` is best first."""
         order = {row: place for place, row in enumerate(self.run.rows)}
@@ -51,6 +60,7 @@ class Summary:
             "possibly_spent_usd": self.spend.possibly_usd,
             "data": self.run.data_name,
             "notice": self.run.notice,
+            "scoring_warnings": self.scoring_warnings(),
             "overall": [_standing(line) for line in self.overall],
             "results": [self._result(task, line) for task, line in lines],
         }
@@ -87,6 +97,7 @@ class Summary:
             "matcher": scorer.get("matcher"),
             "matcher_version": scorer.get("version"),
             "scorer": scorer["id"],
+            "read": scorer.get("notation", "both"),
             "levels": [_level(level) for level in line.figures.levels],
         }
 
@@ -111,6 +122,16 @@ def summarise(
         run, invocation, spend_of(store, run.id), results, rank(overall, overall_pairs), pairs,
         {task_counts.task: task_counts for task_counts in all_counts},
     )  # fmt: skip
+
+
+def scoring_warnings(scope: Scope, *, with_folder: bool = True) -> Iterator[str]:
+    scorer, command = scope.invocation.scorers[scope.task], f"python -m runner score {scope.run.id}"
+    if with_folder:
+        command += f" --cache {shlex.quote(str(scope.store.folder))}"
+    if not is_current(scorer):
+        yield f"An older version scored these results. To score them again, at no cost: {command}"
+    if (notation := scorer.get("notation", "both")) != "both":
+        yield f"Answers were read by their {notation} alone. To read them whole: {command}"
 
 
 def _standing(line: Standing) -> dict[str, Any]:

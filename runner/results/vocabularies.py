@@ -21,3 +21,12 @@ def vocabulary_of(scope: Scope) -> Vocabulary:
 
 def is_own(vocabulary: Vocabulary, scope: Scope) -> bool:
     return vocabulary.checksum == scope.invocation.scorers[scope.task].get("pool")
+
+
+def title_of(code: str, vocabulary: Vocabulary) -> str | None:
+    """A title to show: the pool's, else that of a known LOINC code outside it, or of a drug's class."""
+    if vocabulary.task == "labs":
+        return vocabulary.title(code)
+    return vocabulary.title(code) or (
+        vocabulary.title(code[:5]) if vocabulary.task == "prescriptions" else None
+    )

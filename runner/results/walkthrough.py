@@ -7,23 +7,15 @@ from typing import Any
 from runner.codes import Vocabulary
 from runner.digest import canonical
 from runner.errors import InputError
-from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
 from runner.provider.call import Message
 from runner.provider.reply import read_reply
-from runner.results.vocabularies import vocabulary_of
+from runner.results.error_analysis import FLAG_TEXTS
+from runner.results.vocabularies import title_of, vocabulary_of
 from runner.scoring.answers import ScoredAnswer, ScoredItem
 from runner.scoring.counts import WRONG, Gold, f1, pooled
-from runner.scoring.items import DISAGREE
 from runner.store import Store
 from runner.store.replies import StoredReply, look_up, messages_of
 from runner.store.results import Scope
-
-_REMARKS = {
-    OUTSIDE: "outside the pool",
-    PANEL: "panel",
-    UNRECORDED: "not recorded",
-    DISAGREE: "code and words disagree",
-}
 
 
 @dataclass(frozen=True)
@@ -58,7 +50,7 @@ class JudgedItem:
     def remark(self) -> str:
         """What a reader should know beside the method, in brackets."""
         remarks = ["invented code"] * self.invented + [
-            _REMARKS[flag] for flag in self.flags if flag != self.method
+            FLAG_TEXTS[flag][0].lower() for flag in self.flags if flag != self.method
         ]
         return f" ({'; '.join(remarks)})" if remarks else ""
 
@@ -120,7 +112,9 @@ def _walkthrough(
         conversation=list(_conversation(scope.store, answer.turns)) or [Step("answer", answer.text)],
         items=[_judge(item, gold, vocabulary) for item in answer.items],
         gold=[
-            JudgedCode(code, vocabulary.title(code), "found" if gold.place(code)[0] in given else "missed")
+            JudgedCode(
+                code, title_of(code, vocabulary), "found" if gold.place(code)[0] in given else "missed"
+            )
             for code in codes
         ],
         levels=[
@@ -137,7 +131,7 @@ def _judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
     for code in item.codes:
         _, level = gold.place(code)
         verdict = verdicts.get(level) or f"same {vocabulary.levels[level]}"
-        codes.append(JudgedCode(code, vocabulary.title(code), verdict))
+        codes.append(JudgedCode(code, title_of(code, vocabulary), verdict))
     flags = tuple(item.flags or ())
     return JudgedItem(item.written, item.phrase, item.method, item.similarity, item.invented, codes, flags)
 

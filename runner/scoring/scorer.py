@@ -1,6 +1,6 @@
 """Score one answer's items against gold."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +45,10 @@ class Scorer:
     def phrases(self, items: Sequence[Item]) -> list[str]:
         """The texts that need the matcher. Scoring items with none of them never blocks."""
         return self._texts(self._with_valid_codes(items))
+
+    def match_ahead(self, answers: Iterable[Sequence[Item]]) -> None:
+        """Match many answers' phrases in one call, which reads the cache once. The matcher remembers them."""
+        self.matcher.match([phrase for items in answers for phrase in self.phrases(items)])
 
     def score(self, items: Sequence[Item], gold: Collection[str]) -> Score:
         read = self._with_valid_codes(items)

@@ -132,3 +132,5 @@ def _print_key(console: Console, summary: Summary) -> None:
         note(console, "Incomplete: each figure covers only the cases scored so far.", "yellow")
     if summary.run.notice:
         note(console, summary.run.notice, "yellow")
+    for warning in summary.scoring_warnings():
+        note(console, warning, "yellow")

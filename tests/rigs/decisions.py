@@ -4,8 +4,10 @@ import json
 import random
 from dataclasses import dataclass, replace
 
+from runner.matching import DEFAULT_EMBEDDING_MODEL
 from runner.parsing import parse
 from runner.scoring.counts import f1, pooled
+from runner.scoring.scorer import load_scorer
 
 NOTATIONS = {
     "words": "{words}",
@@ -13,6 +15,26 @@ NOTATIONS = {
     "code - words": "{code} - {words}",
     "codes": "{code}",
 }
+
+_INVENTED = {
+    "diagnoses": "Hypertension=I10|Type 2 diabetes mellitus=E11.9|Acute kidney injury=N17.9|Gout=M10.9|"
+    "Hyperlipidemia=E78.5|Acute on chronic systolic heart failure=I50.23|COPD exacerbation=J44.1|"
+    "Urinary tract infection=N39.0|Hypokalemia=E87.6|Hypothyroidism=E03.9|Depression=F32.A|"
+    "Obstructive sleep apnea=G47.33|Aspiration pneumonia=J69.0|Paroxysmal atrial fibrillation=I48.0",
+    "procedures": "Laparoscopic appendectomy=0DTJ4ZZ|Endotracheal intubation=0BH17EZ|Colonoscopy=0DJD8ZZ|"
+    "Transfusion of packed red blood cells=30233N1|Upper endoscopy=0DJ08ZZ|Paracentesis=0W9G3ZZ|"
+    "Laparoscopic cholecystectomy=0FT44ZZ|Left heart catheterization=4A023N7|Hemodialysis=5A1D70Z|"
+    "Bronchoscopy=0BJ08ZZ",
+    "labs": "Basic metabolic panel=51990-0|Complete blood count=58410-2|Lipid panel=57698-3|TSH=3016-3|"
+    "Magnesium=19123-9|Troponin T=6598-7|Hemoglobin A1c=4548-4|INR=6301-6|Lipase=3040-3|Ferritin=2276-4|"
+    "Hepatic function panel=24325-3|C-reactive protein=1988-5",
+    "prescriptions": "Furosemide 40 mg IV=C03CA01|Heparin 5000 units SC=B01AB01|Aspirin 81 mg=B01AC06|"
+    "Acetaminophen 650 mg PO=N02BE01|Pantoprazole=A02BC02|Ceftriaxone 1 g IV=J01DD04|Senna=A06AB06|"
+    "Vancomycin IV=J01XA01|Metoprolol tartrate=C07AB02|Atorvastatin=C10AA05|Ondansetron PRN=A04AA01|"
+    "Ciprofloxacin 500 mg PO=J01MA02",
+}
+INVENTED = {task: [tuple(item.split("=")) for item in items.split("|")] for task, items in _INVENTED.items()}
+"""Everyday decisions of each task, as (words, code). They are model-labelled."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +73,22 @@ def read_decisions(path):
     ]
 
 
+def scorer_of(task, matcher="clinical", notation="both"):
+    return load_scorer(task, None, matcher, DEFAULT_EMBEDDING_MODEL, notation)
+
+
+def scored(task, *lines, gold=(), **options):
+    return scorer_of(task, **options).score(parse("\n".join(f"- {line}" for line in lines), task).items, gold)
+
+
+def codes(task, line, **options):
+    return {code for item in scored(task, line, **options).items for code in item.codes}
+
+
 def counts_of(scorer, texts, golds):
     """[tp, fp, fn] for each level, summed over answers, from their text."""
     answers = [parse(text, scorer.vocabulary.task).items for text in texts]
-    scorer.matcher.match([phrase for items in answers for phrase in scorer.phrases(items)])
+    scorer.match_ahead(answers)
     counts = [scorer.score(items, gold).counts for items, gold in zip(answers, golds, strict=True)]
     return [pooled(level) for level in zip(*counts, strict=True)]
 

@@ -38,7 +38,7 @@ def read_labelled(path):
 def read_lines(scorer, lines):
     """Each line's scored items, as the only line of a numbered list: through the parser and the matcher."""
     answers = [parse(f"1. {line}", scorer.vocabulary.task).items for line in lines]
-    scorer.matcher.match([phrase for items in answers for phrase in scorer.phrases(items)])
+    scorer.match_ahead(answers)
     return [scorer.score(items, ()).items for items in answers]
 
 

@@ -43,7 +43,7 @@ section("subgroups", ({ find, tabs, menu }) => {
 
 section("errors", ({ find, tabs, menu }) => {
   const task = tabs("task", titled(content.tasks));
-  const lines = content.losses[task];
+  const lines = content.errors[task];
   find(".tables").replaceChildren();
   find(".panels").replaceChildren();
   if (!lines.length) return nothing(find(".chart"), NOT_SCORED);
@@ -51,7 +51,7 @@ section("errors", ({ find, tabs, menu }) => {
   if (!lines[0].ownVocabulary) {
     find(".tables").append(element("p", { className: "warning" }, "The run's code pool has moved or changed, so near misses and titles follow today's."));
   }
-  find(".tables").append(answersTable(lines), itemsTable(lines));
+  find(".tables").append(answersTable(lines), itemsTable(lines), ...notationParts(lines));
   const row = menu("Model", rowChoices(lines), { fallback: firstModel(lines), bar: 1 });
   const own = lines.find((line) => line.row === row);
   const lists = [
@@ -59,6 +59,7 @@ section("errors", ({ find, tabs, menu }) => {
     ["Most over-predicted", "Code", own.mostOverPredicted],
     ["Unmatched phrases", "Phrase", own.phrases],
     ["Invented codes", "Code", own.inventedCodes],
+    ...Object.entries(own.flagged ?? {}).map(([flag, { commonest }]) => [content.flags[flag][0], "Item", commonest]),
   ];
   for (const [caption, kind, entries] of lists.filter((list) => list[2]?.length)) {
     const rows = entries.map(([name, title, answers, inGold]) => [
@@ -120,4 +121,20 @@ function itemsTable(lines) {
     ...[line.written, line.matched, line.unmatched, line.invented].map((part) => percent(part, line.items)),
   ]);
   return table("How their items became codes", headers, rows);
+}
+
+function notationParts(lines) {
+  if (!lines[0].flagged) return [];
+  const flags = Object.keys(content.flags);
+  const figure = (value, items, line) => element("span", {}, score(value), element("small", {}, `${percent(items, line.items)} of items`));
+  const rows = lines.map((line) => [
+    rowOf(line).short,
+    score(line.f1),
+    figure(line.f1ByWords, line.with_words, line),
+    figure(line.f1ByCodes, line.with_code, line),
+    ...flags.map((flag) => count(line.flagged[flag].items)),
+  ]);
+  const headers = ["Model", "Micro F1", "By words alone", "By codes alone", ...flags.map((flag) => content.flags[flag][0])];
+  const notes = flags.filter((flag) => lines.some((line) => line.flagged[flag].items)).map((flag) => content.flags[flag].join(": "));
+  return [table("How far the notation matters", headers, rows), ...[content.notation, ...notes].map((text) => element("p", { className: "note" }, text))];
 }
