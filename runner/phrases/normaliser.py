@@ -97,9 +97,14 @@ class Normaliser:
         return result
 
     @property
+    def wordings(self) -> list[tuple[str, ...]]:
+        """The tokens of each of the tables' wordings."""
+        return [wording for table in self._tables for wording in table.meanings]
+
+    @property
     def words(self) -> set[str]:
         """Every word of the tables' wordings."""
-        return {word for table in self._tables for wording in table.meanings for word in wording}
+        return {word for wording in self.wordings for word in wording}
 
     def _compile(self, table: Wordings) -> "Runs":
         meanings: dict[str, list[str]] = {}

@@ -1,127 +1,150 @@
-"""The tests and panels that a pool offers, each under every name that we can read for it."""
+"""Find the test or the panel that one reading names."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cache, lru_cache
 
-from runner.codes.loinc import CommonTest, common_tests
 from runner.codes.pool import Pool
-from runner.codes.tables import alternatives, read_table
-from runner.matching.labs.terms import Reading, read
+from runner.matching.index import Name, NameIndex
+from runner.matching.labs.names import Entry, known_entries, panel_entries, pool_entries
+from runner.matching.labs.terms import Reading, kind, read, role
+from runner.matching.match import OUTSIDE, PANEL, UNRECORDED, Match, similarity
 
-_LONG_NAME = re.compile(
-    r"(?P<component>.+?)(?: \[(?P<property>[^\]]*)\](?P<more>.*?))?"
-    r"(?: (?:in|of|for|-) (?!HDL|LDL|VLDL)(?P<system>(?:\d+ hour )?[A-Z].*?))?"
-    r"(?: (?:by|for) (?P<method>.+?))?(?: ?--(?P<timing>.+))?"
-)
-_SHARE = re.compile(r"/(?:100 .*|(?!Cholesterol)[^/]*\.total)$")
-_ASIDE = re.compile(r"\s\(([^)]*)\)")
-_PROPERTIES = (
-    ("#/", "count"), ("Presence", "presence"), ("Titer", "titer"), ("og ", "log"), ("Moles/", "moles"),
-    ("Mass/volume", "mass"), ("activity", "activity"), ("/volume", "amount"), ("/time", "amount"),
-    ("Interpretation", "interpretation"),
-)  # fmt: skip
-# Methods that a clinician would call part of the test's name.
-_NAMING_METHODS = frozenset({"culture", "pcr"})
+_MOST_COST = 0.65
+"""Of the words that an order leaves out of a name or adds to it. Any word that has no cost rules it out."""
+_MISSING_FACET, _OPPOSITE_FACET, _UNCOMMON = 0.08, 0.1, 0.03
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """One name of a test, or of a panel."""
-
-    name: Reading
-    code: str
-    """A panel has its own code here only if the pool lists it."""
-    routine: int | None = None
-    """The test's place in the table of common tests."""
-    members: tuple[str, ...] = ()
-    reported: bool = False
-    """Whether the pool is one hospital's list of tests, where ours can be trusted to name the usual form."""
+class Fit:
+    entry: Entry
+    cost: float
+    """Of the differences in analyte and specimen."""
+    reluctance: float
+    """The cost of the differences that only choose among forms of one test."""
+    similarity: float
 
 
-def entries(pool: Pool) -> Iterator[Entry]:
-    yield from _panels(pool)
-    common = {test.code: (place, test) for place, test in enumerate(common_tests())}
-    for code, title in pool.titles.items():
-        place, test = common.get(code, (None, None))
-        names = [_common_name(test)] if test else []
-        if not test or title != test.title:
-            names.extend(_long_name(title))
-        facets = frozenset().union(*(name.facets for name in names))
-        specimen = names[0].specimen if names else "any"
-        for label in map(_label, [*(test.names if test else ()), *pool.names.get(code, ())]):
-            # A label's fluid may be the bench's and not the test's: "Creatinine, Serum (Urine)".
-            vague = specimen in ("any", "fluid") and label.specimen
-            names.append(replace(label, specimen=label.specimen if vague else specimen))
-        for name in dict.fromkeys(replace(name, facets=facets | name.facets) for name in names):
-            if name.analyte:
-                yield Entry(name, code, place, reported=code in pool.paths)
+class Entries:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries = list(entries)
+        analytes = (entry.name.analyte for entry in self._entries)
+        self.index = NameIndex.of(
+            Name(str(row), "", analyte.difference(role("omissible")) or analyte, analyte)
+            for row, analyte in enumerate(analytes)
+        )
+
+    def fits(self, asked: Reading) -> list[Fit]:
+        """The best first."""
+        fits = (_fit(asked, self._entries[int(name.code)]) for name in self.index.within(asked.analyte))
+        return sorted(filter(None, fits), key=lambda fit: fit.cost + fit.reluctance)
 
 
-def _label(label: str) -> Reading:
-    """Brackets give a fluid, or repeat the name, or name a neighbour: "INR(PT)"."""
-    return replace(read(label), analyte=read(re.sub(r"\(.*?\)", " ", label)).analyte or read(label).analyte)
+@cache
+def known_tests() -> Entries:
+    return Entries(known_entries())
 
 
-def _common_name(test: CommonTest) -> Reading:
-    return read(f"{test.analyte} ({test.detail}) ({test.specimen})")
+class Catalogue:
+    def __init__(self, pool: Pool) -> None:
+        self.entries = Entries([*panel_entries(), *pool_entries(pool)])
+        self.find = lru_cache(maxsize=4096)(self._find)
+
+    def _find(self, asked: Reading, panels: bool = True) -> Match | None:
+        """None if it names nothing that we know. A match has no codes if the pool lacks what it names."""
+        fits = [fit for fit in self.entries.fits(asked) if panels or not fit.entry.members]
+        if fits and (panel := fits[0].entry).members:
+            members = (self.member(name, panel.name.specimen) for name in panel.members)
+            if (tests := joined(members)) and tests.codes:
+                return replace(tests, method=PANEL, similarity=fits[0].similarity)
+            fits = [fit for fit in fits if not fit.entry.members]
+            return _test(asked, fits) if fits else _lacking(asked, [])
+        if fits and (asked.specimen or fits[0].entry.name.specimen in ("blood", "any")):
+            return _test(asked, fits)
+        # With no specimen named, a test that is done on blood is not the pool's test of urine.
+        known = known_tests().fits(asked)
+        if fits and not any(
+            fit.entry.name.specimen == "blood" and fit.cost <= fits[0].cost for fit in known[:1]
+        ):
+            return _test(asked, fits)
+        return _lacking(asked, known) if known or _is_unrecorded(asked) else None
+
+    def member(self, name: str, specimen: str) -> Match | None:
+        asked = read(name)
+        return self.find(replace(asked, specimen=asked.specimen or specimen.replace("any", "")), False)
 
 
-def _long_name(title: str) -> list[Reading]:
-    """LOINC's "Component [Property] in System by Method --timing", with and without its asides."""
-    parts = _LONG_NAME.fullmatch(title.removeprefix("Deprecated "))
-    if not parts or parts["property"] == "Susceptibility":
-        return []
-    system, method, timing = (read(parts[part] or "") for part in ("system", "method", "timing"))
-    component, facets = _component(parts["component"], parts["property"] or "")
-    component += (parts["more"] or "").replace("(viral load)", "viral load")
-    facets |= system.facets | method.facets | timing.facets
-    if title.startswith("Deprecated "):
-        facets.add("deprecated")
-    if system.analyte or (parts["method"] and not method.facets):
-        facets.add("special")
-    added = (method.analyte & _NAMING_METHODS) | _challenge(parts["timing"] or "")
-    wordings = [_ASIDE.sub("", component), component]
-    wordings.extend(aside for aside in _ASIDE.findall(component) if component.endswith(f"({aside})"))
-    names = [read(wording) for wording in dict.fromkeys(wordings)]
-    specimen = system.specimen or _unnamed_specimen(parts["system"] or "", names[0])
-    if system.analyte == {"rbc"}:  # "RBC folate"
-        names.append(read(f"RBC {wordings[0]}"))
-    return [Reading(name.analyte | added, specimen, name.facets | facets) for name in names if name.analyte]
+def joined(matches: Iterable[Match | None]) -> Match | None:
+    """Several tests as one match. Those that the pool lacks count only if it lacks them all."""
+    found = [match for match in matches if match]
+    coded = [match for match in found if match.codes]
+    codes = tuple(dict.fromkeys(code for match in coded for code in match.codes))
+    if not coded or codes == coded[0].codes:
+        return next(iter(coded or found), None)
+    related = dict.fromkeys(code for match in coded for code in match.related if code not in codes)
+    method = PANEL if any(match.method == PANEL for match in coded) else "list"
+    return Match(codes, method, min(match.similarity for match in coded), tuple(related))
 
 
-def _component(component: str, measure: str) -> tuple[str, set[str]]:
-    """A component without the denominator that only makes it a percentage, and its property's facets."""
-    facets = {facet for mark, facet in _PROPERTIES if mark in measure}
-    if _SHARE.search(component):
-        return _SHARE.sub("", component), facets | {"percent"}
-    if "actual/normal" in component:
-        facets |= {"percent"} if " Ag" in component else {"percent", "activity"}
-        return component.replace("actual/normal", ""), facets
-    if "/" in component and "ratio" in measure.lower():
-        facets.add("ratio")
-    return f"{component} partial pressure" if measure == "Partial pressure" else component, facets
+def _test(asked: Reading, fits: list[Fit]) -> Match:
+    best = fits[0].entry
+    siblings = (
+        fit.entry.code
+        for fit in fits
+        if fit.entry.code not in ("", best.code)
+        and (fit.entry.name.analyte, fit.entry.name.specimen) == (best.name.analyte, best.name.specimen)
+        and not _opposed(asked.facets, fit.entry.name.facets)
+    )
+    method = "terms" if fits[0].cost else "alias"
+    return Match((best.code,), method, fits[0].similarity, tuple(dict.fromkeys(siblings)))
 
 
-def _challenge(timing: str) -> set[str]:
-    """What an order would say of a timing: 2 and "post" for "2 hours post 75 g glucose PO"."""
-    if not read(timing).analyte:
-        return set()
-    return {"post", *re.findall(r"^[\d.]+", timing)} if " post " in timing else set(read(timing).analyte)
+def _lacking(asked: Reading, known: list[Fit]) -> Match:
+    codes = dict.fromkeys(fit.entry.code for fit in known)
+    unrecorded = _is_unrecorded(asked) or any(_is_unrecorded(fit.entry.name) for fit in known[:1])
+    return Match((), UNRECORDED if unrecorded else OUTSIDE, 0.0, tuple(codes))
 
 
-def _unnamed_specimen(system: str, component: Reading) -> str:
-    if system == "Specimen":
-        return "any"
-    return "other" if read(system).analyte - {"rbc"} else component.specimen or "blood"
+def _is_unrecorded(name: Reading) -> bool:
+    return not name.analyte.isdisjoint(role("unrecorded"))
 
 
-def _panels(pool: Pool) -> Iterator[Entry]:
-    for specimens, names, members, *codes in read_table(Path(__file__).with_name("panels.tsv")):
-        own = next((code for cell in codes for code in alternatives(cell) if code in pool.titles), "")
-        for specimen in alternatives(specimens):
-            # A panel for orders that name no specimen goes before the one for blood.
-            place = -1 if specimen == "unstated" else 0
-            for name in alternatives(names):
-                yield Entry(replace(read(name), specimen=specimen), own, place, tuple(alternatives(members)))
+def _fit(asked: Reading, entry: Entry) -> Fit | None:
+    name = entry.name
+    addable = role("addable") | (role("addable to antibody") if "antibody" in name.analyte else {})
+    added = sum(addable.get(term, 1.0) for term in sorted(asked.analyte - name.analyte))
+    omitted = sum(role("omissible")[term] for term in sorted(name.analyte - asked.analyte))
+    omitted += _specimen_cost(asked, name)
+    if "~ratio" in asked.facets - name.facets and not entry.members and "~percent" not in name.facets:
+        return None
+    if "~ratio" in name.facets - asked.facets:
+        omitted += role("omissible")["~ratio"]
+    if added + omitted > _MOST_COST or _opposed(asked.analyte, name.analyte):
+        return None
+    shared = len(asked.analyte & name.analyte)
+    return Fit(entry, added + omitted, _reluctance(asked, entry), similarity(shared, shared + added, omitted))
+
+
+def _opposed(asked: frozenset[str], name: frozenset[str]) -> bool:
+    """Whether each has a qualifier that the other lacks, and these are of one kind: antigen and antibody."""
+    return any({kind(term) for term in asked - name} & {kind(term) for term in name - asked})
+
+
+def _specimen_cost(asked: Reading, name: Reading) -> float:
+    if asked.specimen == name.specimen:
+        return 0.0
+    if not asked.specimen:
+        if name.analyte <= {*role("needs specimen")} and name.specimen != "blood":
+            return 1.0
+        return role("assumed specimen").get(name.specimen, 0.25)
+    if name.specimen == "any":
+        return 0.25
+    return role("body fluid").get(asked.specimen, 1.0) if name.specimen == "fluid" else 1.0
+
+
+def _reluctance(asked: Reading, entry: Entry) -> float:
+    cost = _MISSING_FACET * len(asked.facets - entry.name.facets)
+    cost += _OPPOSITE_FACET * _opposed(asked.facets, entry.name.facets)
+    if entry.routine is None or not entry.reported:
+        cost += sum(role("unusual").get(facet, 0.0) for facet in sorted(entry.name.facets - asked.facets))
+    return cost + (_UNCOMMON if entry.routine is None else entry.routine * 1e-6)

@@ -1,143 +1,194 @@
-"""Read a phrase that may hold several tests, an aside in brackets, or the reason for the order."""
+"""Read an item's clauses: several tests, the words that they share, asides, and the reason for the order."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from runner.matching.labs.index import Found, Index
-from runner.matching.labs.terms import AND, CLOSE, COMMA, NOT_A_TEST, OPEN, OR, REASON, SLASH, reading
+from runner.matching.labs.catalogue import Catalogue, joined
+from runner.matching.labs.terms import kind, reading, role
+from runner.matching.match import PANEL, Match
+from runner.phrases.clauses import JOINS, Clause, read_clauses
+from runner.phrases.normaliser import SEMICOLON
 
-EXACT = 0.07
-"""Up to this cost, only words such as "total" and "panel" differ."""
+_LISTS = JOINS | {"with"}
+_DETAILS = frozenset({"bracket", "remark", "example"})
+"""Links to words that may name the tests. After any other link they only give a reason or a time."""
 _LONGEST_NAME = 6
 
 
-def find(index: Index, terms: list[str]) -> Found | None:
-    """The order stands before its reason, unless nothing does: "stool for occult blood", "labs: CBC"."""
-    outside, inside = _brackets(terms)
-    head, *rest = _split(outside, {REASON})
-    whole = index.find(reading(terms))
-    if rest and whole and whole.cost <= EXACT and not index.find(reading(head)):
-        return whole
-    found = _list(index, head)
-    if not found and rest and NOT_A_TEST.isdisjoint(head):
-        found = _list(index, [term for term in head if term[0] == "@"] + rest[0])
-    if not inside:
-        return found
-    if found and found.method != "panel" and {AND, COMMA}.intersection(inside[:-1]):
-        forms = _list(index, [*head, COMMA, *inside])  # "Bilirubin (total and direct)"
-        if whole and forms:
-            return forms
-    if whole and whole.cost <= EXACT and not (found and found.method == "list"):
-        return whole
-    if found and found.method != "panel":
-        return found
-    if not found and not NOT_A_TEST.isdisjoint(head):
+@dataclass(slots=True)
+class _Part:
+    link: str
+    terms: list[str]
+    asides: list[list[Clause]] = field(default_factory=list)
+
+
+def read_order(catalogue: Catalogue, terms: list[str]) -> Match | None:
+    clauses = read_clauses(terms, "labs")
+    if not clauses or clauses[0].negated:
         return None
-    listed = _list(index, [term for term in head if term[0] == "@"] + _split(inside, {REASON})[0])
-    return _joined([found, listed])
+    return _list(catalogue, [clause for clause in clauses if not clause.negated], "")
 
 
-def _list(index: Index, terms: list[str]) -> Found | None:
-    whole = index.find(reading(terms))
-    choices = _split(terms, {OR})
-    if len(choices) > 1:
-        return _list(index, choices[0]) or next(filter(None, _each(index, choices)), whole)
-    parts = [part for part in _split(terms, {AND, COMMA, SLASH}) if part]
-    if len(parts) < 2:
-        return whole or _run_together(index, terms)
-    # "Transglutaminase Ab, IgA" is one name inverted, and "CK, CK-MB" is two.
-    inverted = terms == [*parts[0], COMMA, *parts[1]] and set(parts[0]).isdisjoint(parts[1])
-    if whole and ("~ratio" in terms or (inverted and whole.cost <= EXACT)):
-        return whole
-    each = _each(index, parts)
-    if terms[len(parts[0])] == COMMA and each[1] and not index.find(reading(parts[1])):
-        each = each[1:]  # "Bilirubin, direct": the first part only heads the second.
-        if len(each) == 1:
-            return each[0]
-    several = _joined(each)
-    if whole and whole.cost <= EXACT and not all(each):
-        return whole
-    return several if several and (several.method == "list" or not whole) else whole or several
-
-
-def _each(index: Index, parts: list[list[str]]) -> list[Found | None]:
-    """A match for each part, which may borrow the words that it leaves to its neighbours."""
-    found = []
-    before: list[str] = []
-    specimen = ""
-    if not reading(parts[-1]).analyte and "@blood" not in parts[-1]:  # "Sodium and creatinine, urine"
-        specimen = reading(parts[-1]).specimen
-    for at, part in enumerate(parts):
-        after = next((later for later in parts[at + 1 :] if reading(later).analyte), [])
-        options = [part]
-        if reading(part).analyte:  # "Protein C and S", "total and direct bilirubin"
-            options += [before[:-1] + part, part + after[1:], before + part]
-        elif reading(part).specimen and reading(after).specimen:  # "Blood and urine cultures"
-            options = [part + [term for term in after if term[0] != "@"]]
-        elif all(term[0] == "@" for term in part):  # "Glucose, CSF" orders no analysis of the fluid.
-            options = []
-        specimen = reading(part).specimen or specimen
-        found.append(_first(index, options, specimen) or _run_together(index, part))
-        if index.find(reading(part)):
-            before = part
-    return found
-
-
-def _first(index: Index, options: list[list[str]], specimen: str) -> Found | None:
-    for option in options:
-        asked = reading(option)
-        shared = index.find(replace(asked, specimen=specimen)) if specimen and not asked.specimen else None
-        if found := shared or index.find(asked):
-            return found
-    return None
-
-
-def _run_together(index: Index, terms: list[str]) -> Found | None:
-    """Tests with nothing between them, "PT INR PTT", provided that every word belongs to one."""
-    specimen = reading(terms).specimen
-    words = [term for term in terms if term[0] not in "@~"]
-    if "~ratio" in terms:
-        return None
-    found = []
-    while words:
-        for size in range(min(len(words), _LONGEST_NAME), 0, -1):
-            piece = index.find(replace(reading(words[:size]), specimen=specimen))
-            if piece and piece.cost <= EXACT:
-                break
+def _parts(clauses: Sequence[Clause]) -> list[_Part]:
+    """The members of a list. Brackets and reasons are asides of the member before them."""
+    parts = [_Part("head", clauses[0].terms)]
+    for at, clause in enumerate(clauses[1:], 1):
+        asides = parts[-1].asides
+        inside = clause.bracketed and not clauses[0].bracketed
+        # A reason takes the rest, unless tests and reasons alternate: "CBC for anemia, BMP for AKI".
+        reason = next((aside[0] for aside in asides if aside[0].link not in ("bracket", "means")), None)
+        resumes = not reason or any(later.cue == reason.cue for later in clauses[at + 1 : at + 2])
+        if not inside and (clause.cue == (SEMICOLON,) or (clause.link in _LISTS and resumes)):
+            parts.append(_Part(clause.link, clause.terms))
+        elif asides and clause.link in _LISTS:
+            asides[-1].append(clause)
         else:
-            return None
-        found.append(piece)
-        words = words[size:]
-    return _joined(found) if len(found) > 1 else None
-
-
-def _joined(matches: Iterable[Found | None]) -> Found | None:
-    found = [match for match in matches if match]
-    codes = tuple(dict.fromkeys(code for match in found for code in match.codes))
-    if not found or codes == found[0].codes:
-        return found[0] if found else None
-    return Found(codes, max(match.cost for match in found), "list")
-
-
-def _split(terms: list[str], separators: set[str]) -> list[list[str]]:
-    parts: list[list[str]] = [[]]
-    for term in terms:
-        if term in separators:
-            parts.append([])
-        else:
-            parts[-1].append(term)
+            asides.append([clause])
     return parts
 
 
-def _brackets(terms: list[str]) -> tuple[list[str], list[str]]:
-    """The terms outside brackets and those inside. A specimen or a facet alone in brackets stays outside."""
-    first, *opened = _split(terms, {OPEN})
-    outside, inside = [term for term in first if term != CLOSE], []
-    for part in opened:
-        aside, *after = _split(part, {CLOSE})
-        if reading(aside).analyte:
-            inside += [*aside, AND]
+def _list(catalogue: Catalogue, clauses: Sequence[Clause], specimen: str) -> Match | None:
+    parts = _parts(clauses)
+    if parts[-1].link == "comma" and not reading(parts[-1].terms).analyte:  # "Sodium and creatinine, urine"
+        specimen = reading(parts[-1].terms).specimen or specimen
+    parts = _merged(catalogue, parts, specimen)
+    found: list[Match | None] = []
+    before: list[str] = []
+    for at, part in enumerate(parts):
+        if part.link == "or" and any(found):  # Of alternatives, the first counts.
+            continue
+        before = _completed(catalogue, part.terms, before, parts[at + 1 :], specimen)
+        found.append(_with_asides(catalogue, replace(part, terms=before), specimen))
+        named = reading(before)
+        if named.specimen == "urine" and named.analyte.issubset(role("whole specimen")):
+            specimen = ""
+        elif named.analyte.isdisjoint(role("unrecorded")) or named.specimen in role("body fluid"):
+            specimen = named.specimen or specimen
+    return joined(found)
+
+
+def _merged(catalogue: Catalogue, parts: list[_Part], specimen: str) -> list[_Part]:
+    """The parts, with those that make up one name put together."""
+    merged = parts[:1]
+    for part in parts[1:]:
+        last = merged[-1]
+        is_ratio = "~ratio" in part.terms and _codes(catalogue, last.terms + part.terms, specimen)
+        if is_ratio or (part.link == "comma" and _continues(catalogue, last, part.terms, specimen)):
+            merged[-1] = _Part(last.link, last.terms + part.terms, last.asides + part.asides)
         else:
-            outside += [term for term in aside if term[0] in "@~"]
-        outside += [term for rest in after for term in rest]
-    return outside, inside
+            merged.append(part)
+    return merged
+
+
+def _continues(catalogue: Catalogue, last: _Part, terms: list[str], specimen: str) -> bool:
+    """Whether the words after a comma belong to the name before it, as in "Cholesterol, LDL"."""
+    if _qualifies(terms) and _shares_a_kind(terms, last.terms):  # "IgG, IgA"
+        return False
+    first, second = _find(catalogue, last.terms, specimen), _find(catalogue, terms, specimen)
+    whole = _codes(catalogue, last.terms + terms, specimen)
+    if _qualifies(terms) or role("cell").keys() >= set(terms):
+        # "SPEP, IgG" is two tests, but "Strongyloides antibody, IgG" is one.
+        return bool(whole) or not (first and second) or ("antibody" in last.terms and _qualifies(terms))
+    if last.link == "head" and role("heading").keys() >= set(last.terms):
+        return bool(whole) or not _codes(catalogue, terms, specimen) or last.terms[0] in role("unrecorded")
+    return bool(whole) and not (first and second)
+
+
+def _completed(
+    catalogue: Catalogue, terms: list[str], before: list[str], later: list[_Part], specimen: str
+) -> list[str]:
+    """A part's terms, with those that it leaves to its neighbours."""
+    kinds = set(map(kind, terms))
+    after = next((part.terms for part in later if "" in kinds or {*map(kind, part.terms)} - kinds), [])
+    if "" in kinds:  # "Hepatitis B and C serologies"
+        options = [terms, before[:-1] + terms, terms + after[1:], before + terms]
+        return next((option for option in options if _find(catalogue, option, specimen)), terms)
+    if "specimen" in kinds and _find(catalogue, terms, ""):  # "Urine culture"
+        return terms
+    for neighbour in (before, after):  # "CMV IgG and IgM", "total and direct bilirubin"
+        if _shares_a_kind(terms, neighbour):
+            return [term for term in neighbour if kind(term) not in kinds] + terms
+    if _codes(catalogue, before + terms, specimen) or not _find(catalogue, terms, specimen):
+        return before + terms  # "ANA with titer"
+    return terms
+
+
+def _with_asides(catalogue: Catalogue, part: _Part, specimen: str) -> Match | None:
+    """Asides may qualify the name, "Phenytoin - free", or list its tests, "Tumor markers (CEA, AFP)"."""
+    terms, details = part.terms, []
+    for aside in part.asides:
+        bare = not reading(terms).analyte  # "Stool for occult blood"
+        if not bare and aside[0].link not in (*_DETAILS, "means"):
+            break
+        if len(aside) == 1:
+            whole = terms + aside[0].terms
+            binds = _qualifies(aside[0].terms) and not _shares_a_kind(aside[0].terms, terms)
+            if binds or _refines(catalogue, terms, whole, specimen):
+                terms = whole
+                continue
+        elif all(_qualifies(clause.terms) for clause in aside):  # "Bilirubin (total and direct)"
+            first = replace(aside[0], link="head", terms=terms + aside[0].terms)
+            return _list(catalogue, [first, *aside[1:]], specimen)
+        if aside[0].link in _DETAILS or bare:
+            details.append(aside)
+    own = _find(catalogue, terms, specimen)
+    if not own and not role("no test").keys().isdisjoint(terms):
+        return None
+    own = own or _run_together(catalogue, terms, specimen)
+    if own and own.method not in (PANEL, "list") and not role("heading").keys() >= set(terms):
+        return own
+    specimen = reading(terms).specimen or specimen
+    listed = (_list(catalogue, aside, specimen) for aside in details if own or not _qualifies(aside[0].terms))
+    found = joined([own, *listed]) if own else next(filter(None, listed), None)
+    if not found and not details and set(map(kind, terms)) == {"specimen"} and specimen in role("body fluid"):
+        return _find(catalogue, [*terms, "panel"], specimen)  # "Paracentesis"
+    return found
+
+
+def _refines(catalogue: Catalogue, terms: list[str], whole: list[str], specimen: str) -> bool:
+    """Whether a name with its aside is one name. A panel's aside only lists some of its tests."""
+    own = _find(catalogue, terms, specimen)
+    found = _find(catalogue, whole, specimen)
+    if own and own.codes and found:
+        return bool(found.codes) and (own.method != PANEL or found.method == PANEL)
+    return bool(found)
+
+
+def _qualifies(terms: list[str]) -> bool:
+    """Whether there are only words that qualify a test's name: a specimen, a fraction, a method."""
+    return all(map(kind, terms))
+
+
+def _shares_a_kind(terms: list[str], others: list[str]) -> bool:
+    return any({*map(kind, terms)}.intersection(map(kind, others)))
+
+
+def _find(catalogue: Catalogue, terms: list[str], specimen: str) -> Match | None:
+    """`specimen` is a neighbour's. It holds if the terms name none, and the test is done on it."""
+    asked = reading(terms)
+    shared = catalogue.find(replace(asked, specimen=specimen)) if specimen and not asked.specimen else None
+    return shared or catalogue.find(asked)
+
+
+def _codes(catalogue: Catalogue, terms: list[str], specimen: str) -> tuple[str, ...]:
+    """The codes of the test that the terms name, in the pool or beyond it."""
+    found = _find(catalogue, terms, specimen)
+    return found.codes or found.related if found else ()
+
+
+def _run_together(catalogue: Catalogue, terms: list[str], specimen: str) -> Match | None:
+    """Tests with nothing between them, "PT INR PTT", provided that every word belongs to one."""
+    asked = reading(terms)
+    if "~ratio" in terms or not role("never run together").keys().isdisjoint(terms):
+        return None
+    words = [term for term in terms if term in asked.analyte]
+    stated = [f"@{asked.specimen}"] if asked.specimen else []
+    found = []
+    while words:
+        pieces = (words[:size] for size in range(min(len(words), _LONGEST_NAME), 0, -1))
+        piece = next((piece for piece in pieces if _codes(catalogue, stated + piece, specimen)), [])
+        if _qualifies(piece) or piece[0].isdigit():
+            return None
+        found.append(_find(catalogue, stated + piece, specimen))
+        words = words[len(piece) :]
+    return joined(found)
