@@ -1,84 +1,90 @@
 """Read and check provider files."""
 
-import codecs
 import difflib
-import math
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from runner.errors import InputError
-from runner.provider.model import Limits, Provider
+from runner.provider.model import BatchApi, Limits, Provider
+from runner.text import decode
 
-_Rule = tuple[Callable[[Any], object], str]
+# Each description completes the message "KEY must be ...".
+_Name = Annotated[str, Field(pattern=r"^\S+$")]
+_Variable = Annotated[str, Field(pattern=r"^\w+$")]
+_Rate = Annotated[float | None, Field(ge=0)]
+_Text = Annotated[str | None, Field(min_length=1, description="text in quotes")]
+_Word = Annotated[str | None, Field(pattern=r"^[\w.-]+$", description="one word in quotes, with no slash")]
+_Names = Annotated[list[_Name] | None, Field(description='a list of names, such as ["a", "b"]')]
+_Variables = Annotated[
+    list[_Variable] | None, Field(description='a list of variable names, such as ["MY_KEY"]')
+]
+_Flag = Annotated[bool | None, Field(description="true or false")]
+_Count = Annotated[int | None, Field(gt=0, description="a whole number above zero")]
+_Amount = Annotated[float | None, Field(gt=0, description="a number above zero")]
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
-def _is_list(value: object, pattern: str) -> bool:
-    return isinstance(value, list) and all(isinstance(it, str) and re.fullmatch(pattern, it) for it in value)
+class _Price(_Table):
+    input: _Rate
+    output: _Rate
+    cached: _Rate = None
+    cache_write: _Rate = None
 
 
-def _is_price(value: object) -> bool:
-    return (
-        isinstance(value, dict)
-        and {"input", "output"} <= value.keys() <= {"input", "output", "cached", "cache_write"}
-        and all(map(_is_number, value.values()))
+class _ModelSettings(_Table):
+    """What may be said of one model, or at the top of a file of them all."""
+
+    window: _Count = None
+    max_output: _Count = None
+    max_tokens: _Count = None
+    timeout_s: _Amount = None
+    supports_tools: _Flag = None
+    supports_schema: _Flag = None
+    reasons: _Flag = None
+    like: _Text = None
+    price: _Price | None = Field(
+        None, description="USD per million tokens, such as { input = 0.1, output = 0.5 }"
     )
 
 
-_TEXT: _Rule = (lambda value: isinstance(value, str) and value, "text in quotes")
-_WORD: _Rule = (lambda value: _is_list([value], r"[\w.-]+"), "one word in quotes, with no slash")
-_TEXTS: _Rule = (lambda value: _is_list(value, r"\S+"), 'a list of names, such as ["a", "b"]')
-_VARIABLES: _Rule = (lambda value: _is_list(value, r"\w+"), 'a list of variable names, such as ["MY_KEY"]')
-_FLAG: _Rule = (lambda value: isinstance(value, bool), "true or false")
-_COUNT: _Rule = (lambda value: type(value) is int and value > 0, "a whole number above zero")
-_AMOUNT: _Rule = (lambda value: _is_number(value) and value > 0, "a number above zero")
-_LIMITS = {"concurrency": _COUNT, "rpm": _AMOUNT, "tpm": _AMOUNT}
-_SETTINGS: dict[str, _Rule] = {
-    "window": _COUNT,
-    "max_output": _COUNT,
-    "max_tokens": _COUNT,
-    "timeout_s": _AMOUNT,
-    "supports_tools": _FLAG,
-    "supports_schema": _FLAG,
-    "reasons": _FLAG,
-    "like": _TEXT,
-    "price": (_is_price, "USD per million tokens, such as { input = 0.1, output = 0.5 }"),
-}
-_PROVIDER: dict[str, _Rule] = {
-    "prefix": _WORD,
-    "route": _WORD,
-    "title": _TEXT,
-    "aliases": _TEXTS,
-    "key_variables": _VARIABLES,
-    "key_optional": _FLAG,
-    "base_variables": _VARIABLES,
-    "base_url": _TEXT,
-    "own_url": _TEXT,
-    "needs_base": _FLAG,
-    "models": _TEXTS,
-    "model_variables": _VARIABLES,
-    "required_options": _TEXTS,
-    "instead_of_key": _TEXTS,
-    "local": _FLAG,
-    "start_concurrency": _COUNT,
-    "batch": (lambda value: value in ("openai", "azure", "anthropic"), '"openai", "azure" or "anthropic"'),
-}
-_TABLES: dict[str, _Rule] = {
-    "option_variables": (
-        lambda value: isinstance(value, dict) and all(it and _is_list(it, r"\w+") for it in value.values()),
-        "a table of lists of variable names",
-    ),
-    "model": (
-        lambda value: isinstance(value, dict) and all(isinstance(it, dict) for it in value.values()),
-        'a table for each model, headed [model."NAME"]',
-    ),
-}
+class _ModelTable(_ModelSettings):
+    concurrency: _Count = None
+    rpm: _Amount = None
+    tpm: _Amount = None
+
+
+class _File(_ModelTable):
+    """Its own keys, but for `model`, are fields of `Provider`."""
+
+    prefix: _Word = None
+    route: _Word = None
+    title: _Text = None
+    aliases: _Names = None
+    key_variables: _Variables = None
+    key_optional: _Flag = None
+    base_variables: _Variables = None
+    base_url: _Text = None
+    own_url: _Text = None
+    needs_base: _Flag = None
+    models: _Names = None
+    model_variables: _Variables = None
+    required_options: _Names = None
+    instead_of_key: _Names = None
+    local: _Flag = None
+    start_concurrency: _Count = None
+    batch: BatchApi | None = Field(None, description='"openai", "azure" or "anthropic"')
+    option_variables: dict[str, Annotated[list[_Variable], Field(min_length=1)]] = Field(
+        {}, description="a table of lists of variable names"
+    )
+    model: dict[str, dict[str, Any]] = Field({}, description='a table for each model, headed [model."NAME"]')
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -90,19 +96,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def read_text(path: Path) -> str:
     """A settings file's text, however an editor or PowerShell encoded it."""
     try:
-        data = path.read_bytes()
+        return re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    elif b"\0" in data[:2]:
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def read_providers(folders: Iterable[Path]) -> dict[str, Provider]:
@@ -115,7 +111,7 @@ def read_providers(folders: Iterable[Path]) -> dict[str, Provider]:
         for path in sorted(folder.glob("[!.]*.[tT][oO][mM][lL]")):
             name = path.stem.lower()
             earlier, given = merged.get(name, {}), _read_file(path)
-            tables = {key: earlier.get(key, {}) | given.get(key, {}) for key in _TABLES}
+            tables = {key: earlier.get(key, {}) | given.get(key, {}) for key in ("option_variables", "model")}
             merged[name], paths[name] = earlier | given | tables, path
     providers: dict[str, Provider] = {}
     owners: dict[str, str] = {}
@@ -134,19 +130,21 @@ def _read_file(path: Path) -> dict[str, Any]:
         fields = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
-    _check(fields, _PROVIDER | _LIMITS | _SETTINGS | _TABLES, f"{path}")
+    _check(fields, _File, f"{path}")
     for name, settings in fields.get("model", {}).items():
-        _check(settings, _LIMITS | _SETTINGS, f'{path}, [model."{name}"]')
+        _check(settings, _ModelTable, f'{path}, [model."{name}"]')
     return fields
 
 
-def _check(fields: Mapping[str, Any], rules: Mapping[str, _Rule], place: str) -> None:
-    for key, value in fields.items():
-        if key not in rules:
-            raise InputError(f"{place}: unknown key {key}.{suggestion(key, rules)}")
-        fits, wanted = rules[key]
-        if not fits(value):
-            raise InputError(f"{place}: {key} must be {wanted}.")
+def _check(fields: Mapping[str, Any], table: type[_Table], place: str) -> None:
+    """The values are used as they were written: pydantic's copies would turn a price of 0 into 0.0."""
+    try:
+        table.model_validate(fields)
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        if key not in table.model_fields:
+            raise InputError(f"{place}: unknown key {key}.{suggestion(key, table.model_fields)}") from None
+        raise InputError(f"{place}: {key} must be {table.model_fields[key].description}.") from None
 
 
 def _provider(name: str, fields: Mapping[str, Any], path: Path) -> Provider:
@@ -156,15 +154,15 @@ def _provider(name: str, fields: Mapping[str, Any], path: Path) -> Provider:
     for key in ("required_options", "instead_of_key"):
         if unknown := set(fields.get(key, ())) - options.keys():
             raise InputError(f"{path}: {key} names {min(unknown)}, which is not in [option_variables].")
-    plain: dict[str, Any] = {"prefix": name, "title": name}
-    plain |= {
-        key: tuple(it) if isinstance(it, list) else it for key, it in fields.items() if key in _PROVIDER
+    own = fields.keys() - {"model", *_ModelTable.model_fields}
+    given: dict[str, Any] = {
+        key: tuple(fields[key]) if isinstance(fields[key], list) else fields[key] for key in own
     }
+    given = {"prefix": name, "title": name} | given | {"option_variables": options}
     return Provider(
         name=name,
-        limits=Limits(**{key: fields.get(key) for key in _LIMITS}),
-        option_variables=options,
-        model_defaults={key: fields[key] for key in _SETTINGS if key in fields},
+        limits=Limits(fields.get("concurrency"), fields.get("rpm"), fields.get("tpm")),
+        model_defaults={key: fields[key] for key in _ModelSettings.model_fields if key in fields},
         model_settings=fields["model"],
-        **plain,
+        **given,
     )
