@@ -3,6 +3,8 @@
 Command modules import the library inside their functions, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -36,6 +38,7 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Or the exit takes two seconds, to collect litellm's objects.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A cp1252 console cannot show every reply.

@@ -1,19 +1,20 @@
 """Sentence embeddings. This is the one module that imports sentence-transformers, and only on first use."""
 
-import logging
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from runner import hub
 from runner.errors import InputError
+from runner.logs import silenced
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _REMEMBERED = 50_000
 _LOCK = threading.RLock()  # Neither the libraries' lazy imports nor a tokenizer can be shared by threads.
 _LOADED: dict[str, Any] = {}
@@ -57,48 +58,36 @@ class Embedder:
     def _encode(self, texts: list[str], *, batch_size: int) -> "NDArray[np.float32]":
         import numpy as np
 
-        rows = self._loaded().encode(
-            texts, batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
-        )
+        model = self._loaded()
+        with silenced(*hub.LOGGERS):
+            rows = model.encode(
+                texts, batch_size=batch_size, normalize_embeddings=True, show_progress_bar=False
+            )
         return np.asarray(rows, dtype=np.float32)
 
     def _on_disk(self) -> bool:
         folder = Path(self.model).expanduser()
         if self.model and folder.is_dir():
             return (folder / "modules.json").is_file()
-        return _downloaded(self.model) is not None
+        return hub.cached_folder(self.model, *_WEIGHTS) is not None
 
     def _loaded(self) -> Any:
         if self.model not in _LOADED:
-            _LOADED[self.model] = _load(self.model)
+            with hub.loading_quietly():
+                _LOADED[self.model] = _load(self.model)
         return _LOADED[self.model]
-
-
-def _downloaded(model: str) -> str | None:
-    """The model's folder in the hub's cache. Given a name, its client goes online even if told not to."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for weights in ("model.safetensors", "pytorch_model.bin"):
-        with suppress(ValueError):  # Not the form of a model's name.
-            if isinstance(path := try_to_load_from_cache(model, weights), str):
-                return str(Path(path).parent)
-    return None
 
 
 def _load(model: str) -> Any:
     if not model.strip():
         raise InputError("The embedding model's name is empty.")
     from sentence_transformers import SentenceTransformer
-    from transformers.utils import logging as transformers_logging
 
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    for library in ("sentence_transformers", "huggingface_hub"):
-        logging.getLogger(library).setLevel(logging.ERROR)
     source = str(Path(model).expanduser()) if model.startswith("~") else model
+    folder = hub.cached_folder(source, *_WEIGHTS)
     # The libraries raise many kinds of error for a model that is missing, partial or of another kind.
     try:
-        return SentenceTransformer(_downloaded(source) or source, device="cpu", local_files_only=True)
+        return SentenceTransformer(str(folder or source), device="cpu", local_files_only=True)
     except Exception:
         try:
             return SentenceTransformer(source, device="cpu")

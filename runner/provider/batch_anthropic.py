@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from runner.provider.batch_service import CLOCK_SKEW_S, BatchService, JobStatus, Result, key_of
+import anthropic
+
+from runner.provider.batch_service import CLOCK_SKEW_S, BatchService, JobStatus, Result, fields, listed
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_anthropic
+from runner.provider.connections import CONNECT_TIMEOUT_S
 from runner.provider.failures import no_answer, refusal
 from runner.provider.model import Model
 from runner.provider.redaction import cleaned
@@ -27,14 +31,19 @@ _STATUSES = {
 class AnthropicBatches(BatchService):
     max_rows = 100_000
     max_bytes = 255_000_000
+    _library = anthropic
 
     def __init__(self, model: Model) -> None:
-        base_url = model.endpoint or "https://api.anthropic.com"
-        super().__init__(model, base_url, {"x-api-key": key_of(model), "anthropic-version": "2023-06-01"})
+        super().__init__(model)
         self._betas: set[str] = set()
 
+    def _connect(self, **options: Any) -> Any:
+        return anthropic.AsyncAnthropic(
+            base_url=self._model.endpoint or "https://api.anthropic.com", **options
+        )
+
     def row(self, request: Request) -> bytes:
-        draft = self._drafter.draft(request)
+        draft = self._draft(request)
         self._betas.update(filter(None, draft.headers.get("anthropic-beta", "").split(",")))
         return json.dumps({"custom_id": request.key, "params": draft.body}).encode()
 
@@ -45,21 +54,31 @@ class AnthropicBatches(BatchService):
         headers = {"content-type": "application/json"}
         if self._betas:
             headers["anthropic-beta"] = ",".join(sorted(self._betas))
+        # The rows go as they were measured. `batches.create` would parse, copy and write out each again.
         content = b'{"requests":[%b]}' % b",".join(rows)
-        return str((await self._json("POST", _PATH, needs="id", content=content, headers=headers))["id"])
+        with self._calling() as sdk:
+            job = await sdk.post(
+                _PATH,
+                cast_to=anthropic.types.messages.MessageBatch,
+                content=content,
+                options={"headers": headers},
+            )
+            return str(fields(job, "id")["id"])
 
     async def find(self, token: str, file_id: str | None, row_count: int, since_unix_s: float) -> list[str]:
         """A job carries no label of ours, so only the keys in its results can prove that it is the one."""
         found = []
-        async for job in self._listing(_PATH, "after_id"):
-            if datetime.fromisoformat(job["created_at"]).timestamp() < since_unix_s - CLOCK_SKEW_S:
-                break
-            if sum(job["request_counts"].values()) == row_count:
-                found.append(job["id"])
+        with self._calling() as sdk:
+            async for job in listed(await sdk.messages.batches.list(limit=100)):
+                if datetime.fromisoformat(job["created_at"]).timestamp() < since_unix_s - CLOCK_SKEW_S:
+                    break
+                if sum(job["request_counts"].values()) == row_count:
+                    found.append(job["id"])
         return found[::-1]
 
     async def _status(self, job_id: str) -> JobStatus:
-        job = await self._json("GET", f"{_PATH}/{job_id}", needs="request_counts")
+        with self._calling() as sdk:
+            job = fields(await sdk.messages.batches.retrieve(job_id), "request_counts")
         total = sum(job["request_counts"].values())
         error = None
         if job.get("archived_at"):
@@ -74,7 +93,8 @@ class AnthropicBatches(BatchService):
 
     async def discard(self, job_id: str | None, file_id: str | None) -> None:
         if job_id:
-            await self._delete(f"{_PATH}/{job_id}")
+            with suppress(CallError), self._calling() as sdk:
+                await sdk.messages.batches.delete(job_id, timeout=CONNECT_TIMEOUT_S)
 
     def _result(self, result: Mapping[str, Any]) -> Result:
         if result["type"] == "succeeded":

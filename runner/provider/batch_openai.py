@@ -2,16 +2,17 @@
 
 import asyncio
 import json
-import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from runner.provider.batch_service import CLOCK_SKEW_S, BatchService, JobStatus, Result, key_of
+import openai
+
+from runner.provider.batch_service import CLOCK_SKEW_S, BatchService, JobStatus, Result, fields, listed
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_responses
+from runner.provider.connections import CONNECT_TIMEOUT_S
 from runner.provider.failures import no_answer, refusal
-from runner.provider.model import Model
 from runner.provider.redaction import cleaned
 
 _TOKEN_FIELD = "clibench_job"
@@ -22,24 +23,14 @@ _FILE_WAITS_S = (0.2, 0.5, 1, 2, 4, *[8] * 72)
 class OpenAIBatches(BatchService):
     max_rows = 50_000
     max_bytes = 199_000_000
+    _library = openai
 
-    def __init__(self, model: Model) -> None:
-        super().__init__(model, *self._access(model))
-
-    @staticmethod
-    def _access(model: Model) -> tuple[str, dict[str, str]]:
-        headers = {"authorization": f"Bearer {key_of(model)}"}
-        # Live calls take these from the environment too, and must be billed to the same account.
-        for header, variable in (
-            ("openai-organization", "OPENAI_ORG_ID"),
-            ("openai-project", "OPENAI_PROJECT_ID"),
-        ):
-            if value := os.environ.get(variable):
-                headers[header] = value
-        return model.endpoint or "https://api.openai.com/v1", headers
+    def _connect(self, **options: Any) -> Any:
+        # As for live calls, the SDK reads the account to bill from OPENAI_ORG_ID and OPENAI_PROJECT_ID.
+        return openai.AsyncOpenAI(base_url=self._model.endpoint or "https://api.openai.com/v1", **options)
 
     def row(self, request: Request) -> bytes:
-        draft = self._drafter.draft(request)
+        draft = self._draft(request)
         # litellm takes some calls to the Responses API, such as those with tools to a reasoning model.
         url = "/v1/chat/completions" if "messages" in draft.body else "/v1/responses"
         return json.dumps(
@@ -47,40 +38,44 @@ class OpenAIBatches(BatchService):
         ).encode()
 
     async def upload(self, rows: list[bytes]) -> str:
-        files = {"file": ("clibench.jsonl", b"\n".join([*rows, b""]), "application/jsonl")}
-        file = await self._json("POST", "/files", needs="id", data={"purpose": "batch"}, files=files)
+        content = ("clibench.jsonl", b"\n".join([*rows, b""]), "application/jsonl")
+        with self._calling() as sdk:
+            file = fields(await sdk.files.create(file=content, purpose="batch"), "id")
         for wait_s in _FILE_WAITS_S:  # Azure refuses a job whose file it is still checking.
             if file.get("status") not in ("pending", "running"):
                 break
             await asyncio.sleep(wait_s)
-            with suppress(CallError):
-                file = await self._json("GET", f"/files/{file['id']}", needs="id")
+            with suppress(CallError), self._calling() as sdk:
+                file = fields(await sdk.files.retrieve(file["id"]), "id")
         return str(file["id"])
 
     async def create(self, token: str, rows: list[bytes], file_id: str | None) -> str:
-        job = {
-            "input_file_id": file_id,
-            "endpoint": json.loads(rows[0])["url"],
-            "completion_window": "24h",
-            "metadata": {_TOKEN_FIELD: token},
-        }
-        return str((await self._json("POST", "/batches", needs="id", json=job))["id"])
+        with self._calling() as sdk:
+            job = await sdk.batches.create(
+                input_file_id=file_id,
+                endpoint=json.loads(rows[0])["url"],
+                completion_window="24h",
+                metadata={_TOKEN_FIELD: token},
+            )
+            return str(fields(job, "id")["id"])
 
     async def find(self, token: str, file_id: str | None, row_count: int, since_unix_s: float) -> list[str]:
         found = []
-        async for job in self._listing("/batches", "after"):
-            by_token = (job.get("metadata") or {}).get(_TOKEN_FIELD) == token
-            if by_token or (file_id and job.get("input_file_id") == file_id):
-                found.append(job["id"])
-            elif job["created_at"] < since_unix_s - max(CLOCK_SKEW_S, 86400):
-                break  # The match is exact, so a generous margin costs only a few pages.
+        with self._calling() as sdk:
+            async for job in listed(await sdk.batches.list(limit=100)):
+                by_token = (job.get("metadata") or {}).get(_TOKEN_FIELD) == token
+                if by_token or (file_id and job.get("input_file_id") == file_id):
+                    found.append(job["id"])
+                elif job["created_at"] < since_unix_s - max(CLOCK_SKEW_S, 86400):
+                    break  # The match is exact, so a generous margin costs only a few pages.
         return found[::-1]
 
     async def _status(self, job_id: str) -> JobStatus:
         job = await self._job(job_id)
         counts = job.get("request_counts") or {}
         if job["status"] in _ENDED and job.get("output_file_id"):
-            await self._json("GET", f"/files/{job['output_file_id']}", needs="id")  # It is kept for 30 days.
+            with self._calling() as sdk:
+                fields(await sdk.files.retrieve(job["output_file_id"]), "id")  # It is kept for 30 days.
         done = counts.get("completed", 0) + counts.get("failed", 0)
         return JobStatus(job["status"] in _ENDED, done, counts.get("total", 0), self._failure(job))
 
@@ -97,10 +92,12 @@ class OpenAIBatches(BatchService):
         with suppress(CallError):
             files += _result_files(await self._job(job_id)) if job_id else []
         for file in files:
-            await self._delete(f"/files/{file}")
+            with suppress(CallError), self._calling() as sdk:
+                await sdk.files.delete(file, timeout=CONNECT_TIMEOUT_S)
 
     async def _job(self, job_id: str) -> dict[str, Any]:
-        return await self._json("GET", f"/batches/{job_id}", needs="status")
+        with self._calling() as sdk:
+            return fields(await sdk.batches.retrieve(job_id), "status")
 
     def _failure(self, job: Mapping[str, Any]) -> CallError | None:
         if job["status"] not in _ENDED or _result_files(job):
@@ -136,10 +133,11 @@ class OpenAIBatches(BatchService):
 class AzureBatches(OpenAIBatches):
     max_rows = 100_000
 
-    @staticmethod
-    def _access(model: Model) -> tuple[str, dict[str, str]]:
-        resource = (model.endpoint or "").removesuffix("/openai/v1")
-        return f"{resource}/openai/v1", {"api-key": key_of(model)}
+    def _connect(self, **options: Any) -> Any:
+        resource = (self._model.endpoint or "").removesuffix("/openai/v1")
+        unwanted = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
+        options["default_headers"] = {**unwanted, "api-key": options["api_key"], **options["default_headers"]}
+        return openai.AsyncOpenAI(base_url=f"{resource}/openai/v1", **options)
 
 
 def _result_files(job: Mapping[str, Any]) -> list[str]:

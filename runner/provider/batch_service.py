@@ -1,29 +1,35 @@
 """What every batch API shares. Nothing here retries: a repeated `create` could pay for a job twice."""
 
+import json
+import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-import httpx
+import httpx2
 
+from runner.logs import silenced
 from runner.provider.arguments import NO_KEY
-from runner.provider.batch_rows import Drafter
 from runner.provider.call import CallError, Failure, Request
+from runner.provider.client import Client, Draft
+from runner.provider.connections import CONNECT_TIMEOUT_S, broken_connection, login_header
 from runner.provider.endpoint import is_loopback
 from runner.provider.failures import parse_json, refusal
 from runner.provider.headers import read_quota
+from runner.provider.litellm.library import SDK_LOGGERS
 from runner.provider.model import Model
-from runner.provider.wire import CONNECT_TIMEOUT_S, basic, broken_connection
+from runner.provider.redaction import cleaned
 
 Result = dict[str, Any] | CallError
 
 CLOCK_SKEW_S = 600
 """How far the provider's clock may be behind ours when a job is looked for by its time."""
 _QUIET_TIMEOUT_S = 600
+_SLOT = re.compile(r"@clibench-text-(\d+)@")
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,17 @@ class BatchService(ABC):
     max_bytes: int
     """For the rows of one job, with one byte between each."""
 
-    def __init__(self, model: Model, base_url: str, headers: Mapping[str, str]) -> None:
+    _library: Any
+    """The provider's SDK, for its exceptions."""
+
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self._drafter = Drafter(model)
-        self._base_url = base_url
-        self._headers = {**headers, **({"authorization": basic(model.login)} if model.login else {})}
+        client = Client()
+        self._draft_shape = lru_cache(64)(lambda shape: client.draft(model, *json.loads(shape)))
+
+    @abstractmethod
+    def _connect(self, **options: Any) -> Any:
+        """The SDK's client, made with these options."""
 
     @abstractmethod
     def row(self, request: Request) -> bytes:
@@ -90,85 +102,95 @@ class BatchService(ABC):
             return JobStatus(ended=True, done=0, total=0, error=gone)
 
     async def close(self) -> None:
-        if "_http" in vars(self):
-            await self._http.aclose()
-            del self._http
+        if sdk := vars(self).pop("_sdk", None):
+            await sdk.close()
+
+    def _draft(self, request: Request) -> Draft:
+        """What a live call would send. Each shape of conversation is drafted once, with slots for texts."""
+        shape: list[dict[str, Any]] = cleaned(request.messages)
+        texts: list[str] = []
+        for message in shape:
+            # litellm has its own ways with a blank message.
+            if isinstance(text := message.get("content"), str) and text.strip():
+                message["content"] = f"@clibench-text-{len(texts)}@"
+                texts.append(text)
+        draft = self._draft_shape(json.dumps([shape, dict(request.parameters)]))
+        return Draft(draft.url, draft.headers, _filled(draft.body, texts))
 
     @cached_property
-    def _http(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            base_url=self._base_url,
-            headers=self._headers,
-            timeout=httpx.Timeout(_QUIET_TIMEOUT_S, connect=CONNECT_TIMEOUT_S),
-            # Given a transport, httpx leaves HTTP_PROXY aside.
-            transport=httpx.AsyncHTTPTransport() if is_loopback(self._base_url) else None,
-        )
-
-    @asynccontextmanager
-    async def _response(self, method: str, path: str, **options: Any) -> AsyncIterator[httpx.Response]:
+    def _sdk(self) -> Any:
         if self._model.missing:
             raise CallError(Failure.BAD_KEY, f"{' and '.join(self._model.missing)} must be set.")
+        certificates = httpx2.create_ssl_context()
+        return self._connect(
+            api_key=self._model.key or NO_KEY,
+            default_headers=login_header(self._model),
+            max_retries=0,
+            timeout=httpx2.Timeout(_QUIET_TIMEOUT_S, connect=CONNECT_TIMEOUT_S),
+            # Unlike the SDKs' own, this follows no redirect, and takes no proxy to this machine.
+            http_client=httpx2.AsyncClient(
+                verify=certificates, trust_env=not is_loopback(self._model.endpoint)
+            ),
+        )
+
+    @contextmanager
+    def _calling(self) -> Iterator[Any]:
+        """The SDK's client. What goes wrong in the block becomes a `CallError` that quotes no record."""
+        sdk = self._sdk
         try:
-            async with self._http.stream(method, path, **options) as response:
-                if response.is_success:
-                    yield response
-                    return
-                await response.aread()
-        except httpx.HTTPError as error:
+            with silenced(*SDK_LOGGERS):
+                yield sdk
+        except self._library.APIStatusError as error:
+            raise self._refusal(error.response) from None
+        except (self._library.APIConnectionError, httpx2.HTTPError) as error:
             raise broken_connection(self._model, error) from None
+        except (self._library.APIError, ValueError, AttributeError, KeyError, TypeError):
+            # The SDKs do not validate replies, so a broken one shows when it is read.
+            unread = "The batch API's reply could not be read."
+            raise CallError(Failure.TRANSIENT, unread, maybe_billed=True) from None
+
+    def _refusal(self, response: Any) -> CallError:
         status = response.status_code
         if status in (404, 405):
-            raise NotFoundError(
-                Failure.UNKNOWN_MODEL, f"No batch API answers at {self._base_url} (HTTP {status})."
-            )
-        quota = read_quota(dict(response.headers.items()), now=time.time())
-        failure = refusal(self._model, status, parse_json(response.content) or "", sent=None, quota=quota)
-        failure.maybe_billed |= status >= 500  # The job may have been stored before the fault.
-        if failure.failure is Failure.OVERFLOW:
-            failure.failure = Failure.REJECTED  # The job is too large, not any one record.
-        raise failure
-
-    async def _json(self, method: str, path: str, *, needs: str, **options: Any) -> dict[str, Any]:
-        """The response's JSON object, which must have the field `needs`."""
-        async with self._response(method, path, **options) as response:
-            body = parse_json(await response.aread())
-        if not isinstance(body, dict) or body.get(needs) is None:
-            raise CallError(Failure.TRANSIENT, "The batch API's reply could not be read.", maybe_billed=True)
-        return body
+            place = str(self._sdk.base_url).rstrip("/")
+            return NotFoundError(Failure.UNKNOWN_MODEL, f"No batch API answers at {place} (HTTP {status}).")
+        quota = read_quota(dict(response.headers), now=time.time())
+        error = refusal(self._model, status, parse_json(response.content) or "", sent=None, quota=quota)
+        error.maybe_billed |= status >= 500  # The job may have been stored before the fault.
+        if error.failure is Failure.OVERFLOW:
+            error.failure = Failure.REJECTED  # The job is too large, not any one record.
+        return error
 
     async def _lines(self, path: str) -> AsyncIterator[dict[str, Any]]:
-        """The rows of a results file. Only a line feed ends one: JSON text may hold Unicode's line breaks."""
+        """The rows of a results file. The SDKs' readers end one at Unicode's line breaks, or take its address
+        from the job, which would send a gateway's key to the provider behind it."""
         rest = b""
         try:
-            async with self._response("GET", path) as response:
-                async for chunk in response.aiter_bytes():
-                    *lines, rest = (rest + chunk).split(b"\n")
-                    for line in filter(bytes.strip, lines):
-                        yield _row(line)
+            with self._calling() as sdk:
+                async with aclosing(await sdk.get(path, cast_to=httpx2.Response, stream=True)) as response:
+                    async for chunk in response.aiter_bytes():
+                        *lines, rest = (rest + chunk).split(b"\n")
+                        for line in filter(bytes.strip, lines):
+                            yield _row(line)
         except NotFoundError:
             raise CallError(Failure.TRANSIENT, "The job's results were not found.") from None
         if rest.strip():
             yield _row(rest)
 
-    async def _listing(self, path: str, cursor: str) -> AsyncIterator[dict[str, Any]]:
-        """Jobs, newest first, page after page."""
-        query = {"limit": "100"}
-        while True:
-            page = await self._json("GET", path, needs="data", params=query)
-            for job in page["data"]:
-                yield job
-            if not (page.get("has_more") and page["data"]):
-                return
-            query[cursor] = page["data"][-1]["id"]
 
-    async def _delete(self, path: str) -> None:
-        with suppress(CallError):
-            async with self._response("DELETE", path, timeout=CONNECT_TIMEOUT_S):
-                pass
+def fields(reply: Any, needs: str) -> dict[str, Any]:
+    """An SDK's reply as the JSON object that was received, which must have the field `needs`."""
+    found: dict[str, Any] = reply.to_dict(mode="json", warnings=False)
+    if found.get(needs) is None:
+        raise KeyError(needs)
+    return found
 
 
-def key_of(model: Model) -> str:
-    return model.key or NO_KEY
+async def listed(first_page: Any) -> AsyncIterator[dict[str, Any]]:
+    """The jobs on this page and those after it. An unreadable page is never taken for an empty one."""
+    async for page in first_page.iter_pages():
+        for job in page.data:
+            yield fields(job, "id")
 
 
 def _row(line: bytes) -> dict[str, Any]:
@@ -176,3 +198,11 @@ def _row(line: bytes) -> dict[str, Any]:
     if not isinstance(row, dict) or not isinstance(row.get("custom_id"), str):
         raise CallError(Failure.TRANSIENT, "The job's results could not be read.", maybe_billed=True)
     return row
+
+
+def _filled(value: Any, texts: list[str]) -> Any:
+    if isinstance(value, str):
+        return _SLOT.sub(lambda slot: texts[int(slot[1])], value)
+    if isinstance(value, dict):
+        return {key: _filled(item, texts) for key, item in value.items()}
+    return [_filled(item, texts) for item in value] if isinstance(value, list) else value

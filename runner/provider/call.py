@@ -54,7 +54,7 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A reading of a raw reply, which is a chat completion in OpenAI's format whatever the provider."""
+    """A reading of a stored reply, which is translated to OpenAI's chat format whatever the provider."""
 
     text: str
     finish: str = "stop"

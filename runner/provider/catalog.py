@@ -10,9 +10,9 @@ from typing import Any
 
 from runner.errors import InputError
 from runner.folders import shipped
-from runner.provider import table
 from runner.provider.endpoint import Address, is_loopback, read_address
 from runner.provider.files import read_providers, read_text, suggestion
+from runner.provider.litellm import models
 from runner.provider.model import EMBEDDED, Limits, Model, Provider
 from runner.provider.prices import FREE, Price
 
@@ -155,21 +155,21 @@ class Catalog:
     def _split(self, id: str) -> tuple[Provider, str]:
         prefix, slash, name = id.partition("/")
         if not slash:
-            prefix, name = table.prefix_for_bare(id) or "", id
+            prefix, name = models.prefix_for_bare(id) or "", id
         if not (prefix and name and id.isprintable()):
             hint = f" For its default model, use --providers {id}." if id in self._by_name else ""
             raise InputError(f"Unknown model {id!r}. Write PROVIDER/NAME, such as openai/gpt-6-luna.{hint}")
         provider = self._by_prefix.get(prefix.lower()) or self._without_file(prefix.lower(), id)
-        if provider.litellm_prefix not in table.prefixes() | {EMBEDDED}:
+        if provider.litellm_prefix != EMBEDDED and not models.has_prefix(provider.litellm_prefix):
             raise InputError(
                 f"{provider.name}.toml: litellm has no prefix {provider.litellm_prefix}. "
                 'For a server that speaks OpenAI\'s format, write route = "hosted_vllm".'
             )
-        return provider, table.resolve_alias(provider.litellm_prefix, name)
+        return provider, models.resolve_alias(provider.litellm_prefix, name)
 
     def _without_file(self, prefix: str, id: str) -> Provider:
-        if prefix not in table.prefixes():
-            hint = suggestion(prefix, self._by_prefix) or suggestion(prefix, table.prefixes())
+        if not models.has_prefix(prefix):
+            hint = suggestion(prefix, self._by_prefix) or suggestion(prefix, models.listed_prefixes())
             raise InputError(
                 f"Unknown provider {prefix!r} in the model {id!r}.{hint} "
                 "The providers command lists them; a model on your own server is hosted_vllm/NAME."
@@ -190,13 +190,13 @@ class Catalog:
 def _described(model: Model, settings: Mapping[str, Any], price: Price | None) -> Model:
     """`model` with its sizes, abilities and price: from its provider's file first, then litellm's table."""
     route = model.provider.litellm_prefix
-    row: table.Row = {}
+    row: models.Row = {}
     if like := settings.get("like"):
         prefix, _, name = like.partition("/")
-        if not (row := table.find_row(prefix, name)):
+        if not (row := models.find_row(prefix, name)):
             raise InputError(f"{model.provider.name}.toml: like = {like!r} is not in litellm's price table.")
     elif not model.provider.local and not model.provider.route:
-        row = table.find_row(route, model.name)
+        row = models.find_row(route, model.name)
     if price is None and "price" in settings:
         price = Price.flat(**settings["price"])
     if price is None:

@@ -1,42 +1,46 @@
-"""Send requests through litellm. No other module imports it, and this one only when it must."""
+"""Call a model: litellm builds the request and reads the reply, and we send it and judge the outcome."""
 
 import asyncio
-import gc
-import logging
 import math
-import os
-import threading
-import warnings
+import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from runner.errors import InputError
+from runner.provider import embedded
 from runner.provider.arguments import NO_KEY, call_arguments, check_key, check_names, is_implied
 from runner.provider.call import CallError, Failure, Message, Quota, Request
+from runner.provider.completions import from_responses
 from runner.provider.executor import INLINE_ROUTES, inline
-from runner.provider.failures import parse_json
+from runner.provider.failures import no_answer, parse_json, refusal
+from runner.provider.headers import read_quota
+from runner.provider.litellm import library, tap
 from runner.provider.model import EMBEDDED, Model
-from runner.provider.outcome import KNOWN_ROUTES, read_outcome
-from runner.provider.redaction import cleaned
+from runner.provider.redaction import cleaned, quotable
 
 if TYPE_CHECKING:
-    from runner.provider.wire import Exchange
+    from runner.provider.connections import Connections
 
-_SWITCHES = {
-    "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # Or it fetches prices, and then other lists, from GitHub.
-    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
-    "LITELLM_MODE": "PRODUCTION",  # Or it loads a .env from any folder above.
-    "LITELLM_HTTP2": "False",  # These two would swap the transport that is tapped.
-    "DISABLE_AIOHTTP_TRANSPORT": "False",
-    "AIOHTTP_CONNECTOR_LIMIT": "16384",  # Concurrency is limited above, where a wait is no time-out.
-    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "16384",
-}
+# These fetch no token first, so their requests can be built with no network.
+_DRAFTED_ROUTES = (
+    "anthropic", "azure", "bedrock", "cohere_chat", "deepseek", "fireworks_ai", "gemini", "groq",
+    "hosted_vllm", "litellm_proxy", "mistral", "ollama_chat", "openai", "openrouter", "together_ai", "xai",
+)  # fmt: skip
 _GREETING = ({"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."})
-_LOCK = threading.Lock()
+_FAILURES = {
+    "AuthenticationError": Failure.BAD_KEY,
+    "BadRequestError": Failure.REJECTED,
+    "ContentPolicyViolationError": Failure.FILTERED,
+    "ContextWindowExceededError": Failure.OVERFLOW,
+    "NotFoundError": Failure.UNKNOWN_MODEL,
+    "PermissionDeniedError": Failure.BAD_KEY,
+    "RateLimitError": Failure.RATE_LIMIT,
+    "UnsupportedParamsError": Failure.BAD_PARAMETER,
+}
 
 
 @dataclass(frozen=True)
@@ -49,22 +53,111 @@ class Draft:
 
 
 class Client:
-    """Calls to any number of models, on one event loop."""
+    """Calls to any number of models, on one event loop. After `send`, `close` gives litellm back."""
 
     def __init__(self) -> None:
-        self._litellm: Any = None
-        self._known: set[tuple[str, str | None]] = set()
+        self._proved: set[str] = set()
+        self._litellm: dict[str, Any] = {}
+        """For each model sent to since `close`."""
+        self._configured = ExitStack()
+        self._connections: Connections | None = None
 
     def prepare(self, model: Model, parameters: Mapping[str, Any]) -> None:
         """Load what `model` needs, and check that each parameter would be sent. Blocks; uses no network."""
         check_names(model, parameters)
         check_key(model)
-        self._load(model)
-        if model.provider.litellm_prefix == EMBEDDED:
+        if (route := model.provider.litellm_prefix) == EMBEDDED:
             return
-        if model.provider.litellm_prefix not in KNOWN_ROUTES:
-            self._check_with_litellm(model, parameters)
+        with library.configured(model.litellm_id) as litellm:
+            self._prove_tap(litellm, model)
+            if route in _DRAFTED_ROUTES:
+                self._check_drafts(model, parameters)
+                return
+            try:
+                litellm.get_optional_params(
+                    model=model.name, custom_llm_provider=route, **cleaned(parameters)
+                )
+            except Exception as error:
+                raise _unusable(model, error) from None
+
+    def draft(self, model: Model, messages: Sequence[Message], parameters: Mapping[str, Any]) -> Draft:
+        """The request that `send` would make, with a placeholder for the key. Nothing is sent."""
+        with library.configured(model.litellm_id) as litellm:
+            self._prove_tap(litellm, model)
+            request, outcome = _build(litellm, model, messages, parameters)
+        if request is None:
+            raise _unusable(model, outcome)
+        return Draft(str(request.url), dict(request.headers.items()), parse_json(request.content))
+
+    async def send(
+        self, model: Model, request: Request, *, deadline_s: float, cache_prefix: str | None = None
+    ) -> tuple[dict[str, Any], Quota]:
+        """Make one HTTP request, and give the chat completion in OpenAI's format, or raise `CallError`.
+
+        `cache_prefix` is the start of the last user message, to be marked for a provider that needs it.
+        """
+        if model.missing:
+            raise CallError(Failure.BAD_KEY, f"{' and '.join(model.missing)} must be set.")
+        in_process = model.provider.litellm_prefix == EMBEDDED
+        if not in_process and model.litellm_id not in self._litellm:
+            litellm = self._configured.enter_context(library.configured(model.litellm_id))
+            self._prove_tap(litellm, model)
+            self._litellm[model.litellm_id] = litellm
+        try:
+            async with asyncio.timeout(deadline_s):
+                if in_process:
+                    return await embedded.complete(model.name, request), Quota()
+                return await self._over_http(model, request, deadline_s, cache_prefix)
+        except TimeoutError:
+            raise CallError(
+                Failure.TRANSIENT, f"No reply came in {deadline_s:g} s.", maybe_billed=True
+            ) from None
+
+    async def close(self) -> None:
+        """Close the connections. The client can be used again afterwards."""
+        self._litellm.clear()
+        self._configured.close()
+        connections, self._connections = self._connections, None
+        if connections:
+            await connections.close()
+
+    async def _over_http(
+        self, model: Model, request: Request, deadline_s: float, cache_prefix: str | None
+    ) -> tuple[dict[str, Any], Quota]:
+        from runner.provider.connections import Connections, broken_connection
+
+        self._connections = self._connections or Connections()
+        exchange = tap.Exchange(partial(self._connections.send, model))
+        arguments = call_arguments(model, request.messages, request.parameters, cache_prefix)
+        arguments["timeout"] = deadline_s + 1
+        token = inline.set(model.provider.litellm_prefix in INLINE_ROUTES)
+        try:
+            outcome = await library.complete(self._litellm[model.litellm_id], arguments, exchange)
+        finally:
+            inline.reset(token)
+        if exchange.error:
+            raise broken_connection(model, exchange.error)
+        return _read_outcome(model, request, exchange, outcome)
+
+    def _prove_tap(self, litellm: Any, model: Model) -> None:
+        """Raise unless the tap catches a greeting to this model, addressed so that it could go nowhere."""
+        if model.litellm_id in self._proved:
             return
+        trial = replace(model, endpoint=tap.NOWHERE)
+        if model.provider.litellm_prefix not in _DRAFTED_ROUTES:
+            trial = replace(trial, provider=replace(model.provider, route="hosted_vllm"), options={})
+        request, outcome = _build(litellm, trial, _GREETING, {"max_tokens": model.max_tokens})
+        if request is None and type(outcome).__name__ in _FAILURES:
+            raise _unusable(model, outcome)  # litellm refused the model before it came to send.
+        if request is None:
+            raise InputError(
+                f"Nothing was sent: litellm {version('litellm')} does not pass its requests for {model.id} "
+                "through httpx, where they are checked, so one could be repeated and paid for twice. "
+                "Install the version of litellm that constraints.txt names."
+            )
+        self._proved.add(model.litellm_id)
+
+    def _check_drafts(self, model: Model, parameters: Mapping[str, Any]) -> None:
         body = self.draft(model, _GREETING, parameters).body
         for name in parameters:
             if is_implied(model, parameters, name):
@@ -81,140 +174,55 @@ class Client:
             if dropped:
                 raise InputError(f"{model.id} does not support the parameter {name}: it would not be sent.")
 
-    def draft(self, model: Model, messages: Sequence[Message], parameters: Mapping[str, Any]) -> Draft:
-        """The request that `send` would make, with a placeholder for the key. Nothing is sent."""
-        self._load(model)
-        from runner.provider import wire
 
-        exchange = wire.Exchange(rehearsal=True)
-        arguments = call_arguments(replace(model, key=NO_KEY), messages, parameters)
-        with ThreadPoolExecutor(1) as thread:  # The caller's own loop may be running.
-            outcome = thread.submit(asyncio.run, self._call(arguments, exchange)).result()
-        if (request := exchange.request) is None:
-            raise _unusable(model, outcome)
-        return Draft(str(request.url), dict(request.headers.items()), parse_json(request.content))
-
-    async def send(
-        self, model: Model, request: Request, *, deadline_s: float, cache_prefix: str | None = None
-    ) -> tuple[dict[str, Any], Quota]:
-        """Make one HTTP request, and give the chat completion in OpenAI's format, or raise `CallError`.
-
-        `cache_prefix` is the start of the last user message, to be marked for a provider that needs it.
-        """
-        if model.missing:
-            raise CallError(Failure.BAD_KEY, f"{' and '.join(model.missing)} must be set.")
-        self._load(model)
-        from runner.provider import wire
-
-        exchange = wire.Exchange(login=model.login)
-        arguments = call_arguments(model, request.messages, request.parameters, cache_prefix)
-        token = inline.set(model.provider.litellm_prefix in INLINE_ROUTES)
-        try:
-            async with asyncio.timeout(deadline_s):
-                outcome = await self._call(arguments | {"timeout": deadline_s + 1}, exchange)
-        except TimeoutError:
-            raise CallError(
-                Failure.TRANSIENT, f"No reply came in {deadline_s:g} s.", maybe_billed=True
-            ) from None
-        finally:
-            inline.reset(token)
-        if exchange.error:
-            raise wire.broken_connection(model, exchange.error)
-        return read_outcome(model, request, exchange, outcome)
-
-    async def close(self) -> None:
-        """Close the connections. The client can be used again afterwards."""
-        if self._litellm:
-            await self._litellm.close_litellm_async_clients()
-            self._litellm.in_memory_llm_clients_cache.flush_cache()
-
-    async def _call(self, arguments: dict[str, Any], exchange: "Exchange") -> Any:
-        """litellm's response or exception, or None if the tap ended the call.
-
-        The exception is returned, so that ours is not chained to one that may quote a record.
-        """
-        from runner.provider import wire
-
-        quiet = _quiet_switch()
-        token, quiet_token = wire.current.set(exchange), quiet.set(True)
-        try:
-            return await self._litellm.acompletion(**arguments)
-        except wire.Ended:
-            return None
-        except Exception as error:
-            return error
-        finally:
-            wire.current.reset(token)
-            quiet.reset(quiet_token)
-
-    def _load(self, model: Model) -> None:
-        if (model.litellm_id, model.endpoint) in self._known:
-            return
-        with _LOCK:
-            litellm = self._litellm = _import_litellm()
-            from runner.provider import wire
-
-            wire.exempt_from_proxy(model.endpoint)
-            route = model.provider.litellm_prefix
-            if route == EMBEDDED:
-                from runner.provider.embedded import register
-
-                register(litellm)
-            elif route == "ollama_chat":
-                # litellm asks about a model that it does not know, blocking, and at the default address.
-                row = {"litellm_provider": route, "mode": "chat", "input_cost_per_token": 0.0}
-                litellm.model_cost.setdefault(model.litellm_id, row | {"output_cost_per_token": 0.0})
-            self._known.add((model.litellm_id, model.endpoint))
-
-    def _check_with_litellm(self, model: Model, parameters: Mapping[str, Any]) -> None:
-        try:
-            self._litellm.get_optional_params(
-                model=model.name, custom_llm_provider=model.provider.litellm_prefix, **cleaned(parameters)
-            )
-        except Exception as error:
-            raise _unusable(model, error) from None
+def _build(
+    litellm: Any, model: Model, messages: Sequence[Message], parameters: Mapping[str, Any]
+) -> tuple[Any, Any]:
+    """The httpx request that the tap caught, if any, and what litellm returned or raised. Sends nothing."""
+    exchange = tap.Exchange()
+    arguments = call_arguments(replace(model, key=NO_KEY), messages, parameters)
+    outcome = tap.run_offline(library.complete(litellm, arguments, exchange))
+    return exchange.request, outcome
 
 
-@cache
-def _import_litellm() -> Any:
-    os.environ.update(_SWITCHES)
-    collecting = gc.isenabled()
-    gc.disable()  # The import makes millions of objects and frees almost none.
-    try:
-        import litellm
-        from litellm.litellm_core_utils.litellm_logging import Logging
-        from litellm.llms.custom_httpx.aiohttp_transport import LiteLLMAiohttpTransport
+def _read_outcome(
+    model: Model, request: Request, exchange: tap.Exchange, outcome: Any
+) -> tuple[dict[str, Any], Quota]:
+    """The chat completion and quota of a call that ended with litellm's `outcome`, or its `CallError`."""
+    route, sent = model.provider.litellm_prefix, request.messages
+    if exchange.status and exchange.status >= 300:
+        text = exchange.body[:100_000].decode(errors="replace")
+        quota = read_quota(exchange.headers, now=time.time(), route=route, body=text)
+        raise refusal(model, exchange.status, parse_json(exchange.body) or text, sent=sent, quota=quota)
+    quota = read_quota(exchange.headers, now=time.time(), route=route)
+    failed = isinstance(outcome, Exception)
+    if failed and not exchange.status:
+        raise _untapped_failure(model, request, outcome)
+    raw: dict[str, Any] = {} if failed else cleaned(outcome.model_dump(exclude_none=True), model.secrets)
+    choices = raw.get("choices")
+    message = choices[0]["message"] if choices else {}
+    # litellm makes an empty answer out of many a broken reply, so the provider's own body decides.
+    if exchange.status and (not message.get("content") or b'"error"' in exchange.body):
+        body = parse_json(exchange.body)
+        if error := no_answer(model, body, sent=sent, quota=quota):
+            raise error
+        if body.get("object") == "response" and not (message.get("content") or message.get("tool_calls")):
+            return cleaned(from_responses(body), model.secrets), quota  # litellm loses this API's refusals.
+    if not choices:
+        raise CallError(Failure.TRANSIENT, "The reply could not be read.", maybe_billed=True, quota=quota)
+    return raw, quota
 
-        from runner.provider import wire
-    except ImportError as error:
-        raise InputError(f"litellm cannot be loaded ({error}). Run: pip install --upgrade litellm") from None
-    finally:
-        gc.freeze()
-        if collecting:
-            gc.enable()
-    wire.install(LiteLLMAiohttpTransport)
-    wire.skip_pricing(Logging)
-    litellm.suppress_debug_info = True
-    litellm.disable_hf_tokenizer_download = True
-    litellm.drop_params = False
-    # At some levels these quote whole requests, as pydantic's warnings quote replies.
-    for name in ("LiteLLM", "openai", "openai._base_client"):
-        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
-    warnings.filterwarnings("ignore", message="Pydantic serializer warnings|.*`ReadOnly` qualifier")
-    return litellm
 
-
-@cache
-def _quiet_switch() -> ContextVar[bool]:
-    """litellm's switch for a call that its success and failure loggers must not see.
-
-    It saves a tenth of a call's CPU time. The name is private, so a release without it must still work.
-    """
-    try:
-        from litellm._internal_context import is_internal_call
-    except ImportError:
-        return ContextVar("unused")
-    return cast(ContextVar[bool], is_internal_call)
+def _untapped_failure(model: Model, request: Request, error: Exception) -> CallError:
+    """The error for a call that failed with no response at the tap, as one does before it is sent."""
+    route = model.provider.litellm_prefix
+    words = str(error).partition("Traceback")[0].removeprefix("litellm.")
+    failure = _FAILURES.get(type(error).__name__, Failure.TRANSIENT)
+    if route == "vertex_ai" and ("credentials" in words or "invalid_grant" in words):
+        failure = Failure.BAD_KEY
+    # A route that we do not know may have an HTTP client of its own.
+    maybe_billed = failure is Failure.TRANSIENT and route not in (*_DRAFTED_ROUTES, "vertex_ai")
+    return CallError(failure, quotable(words, request.messages, model.secrets), maybe_billed=maybe_billed)
 
 
 def _unusable(model: Model, error: object) -> InputError:

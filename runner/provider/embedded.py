@@ -1,81 +1,89 @@
-"""The litellm provider `embedded`: a small Hugging Face model that runs in this process.
+"""The `embedded` provider: requests wait in a queue for the one thread that runs models in this process.
 
-torch and transformers are imported by the first request, on the model's own thread.
+torch and transformers are imported by the first request, on that thread.
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
-from typing import Any
+import threading
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
-from runner.provider.embedded_queue import Answer, EmbeddedError, Job, Worker
-from runner.provider.model import EMBEDDED
-from runner.text import encodable
+from runner.provider.call import CallError, Failure, Request
 
-_DEFAULT_MAX_TOKENS = 64
-_PARAMETERS = frozenset({"max_tokens", "max_completion_tokens", "temperature", "top_p", "seed"})
-_TRANSPORT = frozenset({"stream", "max_retries", "extra_body"})
-_WORKER = Worker()
+if TYPE_CHECKING:
+    from runner.provider.embedded_model import LanguageModel
+
+_Completion = Future[dict[str, Any]]
+"""It is never marked as running, so that it can be cancelled until it is done."""
 
 
-def register(litellm: Any) -> None:
-    """Make `embedded/NAME` a model id of the given litellm module. A second call does nothing."""
-    if any(entry["provider"] == EMBEDDED for entry in litellm.custom_provider_map):
-        return
+async def complete(name: str, request: Request) -> dict[str, Any]:
+    """The chat completion of the model with this name or folder, or a `CallError`."""
+    return await asyncio.wrap_future(_WORKER.submit(name, request))
 
-    class Handler(litellm.CustomLLM):  # type: ignore[misc]
-        async def acompletion(
-            self, model: str, messages: Sequence[Any], optional_params: Mapping[str, Any], **_: Any
-        ) -> Any:
+
+class _Worker:
+    """A thread that lives only while there is work. Models stay loaded."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._waiting: dict[_Completion, tuple[str, Request]] = {}
+        self._models: dict[str, LanguageModel] = {}
+        self._running = False
+
+    def submit(self, name: str, request: Request) -> _Completion:
+        future: _Completion = Future()
+        with self._lock:
+            self._waiting[future] = name, request
+            if not self._running:
+                # Not a daemon: torch aborts the process if the interpreter ends in the middle of a step.
+                threading.Thread(target=self._work, name="embedded-model", daemon=False).start()
+                self._running = True
+        return future
+
+    def _work(self) -> None:
+        while name := self._next_model():
             try:
-                answer = await asyncio.wrap_future(_submit(model, messages, optional_params))
-            except EmbeddedError as error:
-                kind = {
-                    "overflow": litellm.ContextWindowExceededError,
-                    "parameter": litellm.UnsupportedParamsError,
-                    "prompt": litellm.BadRequestError,
-                    "model": litellm.NotFoundError,
-                }[error.kind]
-                raise kind(message=str(error), model=model, llm_provider=EMBEDDED) from error
-            return litellm.ModelResponse(**_completion(model, answer))
+                self._answer_some(name)
+            except CancelledError:
+                continue
+            except Exception as cause:  # Whatever went wrong, no caller may be left waiting.
+                error = CallError(Failure.UNKNOWN_MODEL, f"{name} failed with {type(cause).__name__}.")
+                for future in self._requests(name):
+                    _settle(future, cause if isinstance(cause, CallError) else error)
 
-    litellm.custom_provider_map.append({"provider": EMBEDDED, "custom_handler": Handler()})
-    litellm.utils.custom_llm_setup()
+    def _next_model(self) -> str | None:
+        with self._lock:
+            self._waiting = {future: it for future, it in self._waiting.items() if not future.done()}
+            self._running = bool(self._waiting) and threading.main_thread().is_alive()
+            return next(iter(self._waiting.values()))[0] if self._running else None
 
+    def _requests(self, name: str) -> dict[_Completion, Request]:
+        with self._lock:
+            return {future: request for future, (model, request) in self._waiting.items() if model == name}
 
-def _submit(model: str, messages: Sequence[Any], parameters: Mapping[str, Any]) -> "Future[Answer]":
-    given = {name: value for name, value in parameters.items() if value is not None}
-    if unsupported := sorted(given.keys() - _PARAMETERS - _TRANSPORT):
-        raise EmbeddedError("parameter", f"The embedded model does not support parameter {unsupported[0]}.")
-    job = Job(
-        model=model,
-        messages=[
-            {"role": message["role"], "content": _text(message.get("content"))} for message in messages
-        ],
-        max_tokens=given.get("max_completion_tokens", given.get("max_tokens", _DEFAULT_MAX_TOKENS)),
-        temperature=given.get("temperature", 0.0),
-        top_p=given.get("top_p", 1.0),
-        seed=given.get("seed"),
-    )
-    if job.max_tokens < 1 or job.temperature < 0 or not 0 < job.top_p <= 1:
-        raise EmbeddedError("parameter", "The parameter max_tokens, temperature or top_p is out of range.")
-    return _WORKER.submit(job)
+    def _answer_some(self, name: str) -> None:
+        from runner.provider.embedded_model import LanguageModel
 
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        content = "".join(block.get("text", "") for block in content)
-    return encodable(content or "")
+        model = self._models[name] = self._models.get(name) or LanguageModel(name)
+        prompts = {}
+        for future, request in self._requests(name).items():
+            try:
+                prompts[model.prompt(request, future.cancelled)] = future
+            except CallError as error:
+                _settle(future, error)
+        if batch := model.next_batch(list(prompts)):
+            for prompt, completion in zip(batch, model.generate(batch), strict=True):
+                _settle(prompts[prompt], completion)
 
 
-def _completion(model: str, answer: Answer) -> dict[str, Any]:
-    message = {"role": "assistant", "content": answer.text}
-    return {
-        "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": answer.finish}],
-        "usage": {
-            "prompt_tokens": answer.input_tokens,
-            "completion_tokens": answer.output_tokens,
-            "total_tokens": answer.input_tokens + answer.output_tokens,
-        },
-    }
+def _settle(future: _Completion, outcome: dict[str, Any] | CallError) -> None:
+    with suppress(InvalidStateError):  # It was cancelled a moment ago.
+        if isinstance(outcome, CallError):
+            future.set_exception(outcome)
+        else:
+            future.set_result(outcome)
+
+
+_WORKER = _Worker()

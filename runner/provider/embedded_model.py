@@ -1,156 +1,199 @@
-"""Load a transformers model, and run it on several conversations at once without padding.
-
-The tokens of all conversations pass through the model as one row, and only attention takes them apart.
-transformers' own batching pads, and copies the whole key/value cache at every step.
-"""
+"""Load a chat model with transformers, and answer several prompts at once with its `generate`."""
 
 import logging
-from collections.abc import Sequence
+import re
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import snapshot_download, try_to_load_from_cache
-from torch.nn.functional import scaled_dot_product_attention
+from huggingface_hub import snapshot_download
+from jinja2 import TemplateError
 
-from runner.provider.embedded_queue import EmbeddedError
+from runner import hub
+from runner.logs import silenced
+from runner.provider.call import CallError, Failure, Request
+from runner.provider.redaction import cleaned
 
-_ATTENTION = "clibench_packed"
-_ARCHITECTURES = ("llama", "qwen2", "qwen3")
 _FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "tokenizer.model"]
+_BATCH_TOKENS = 10_000  # With padding and answers. A larger batch loses more to padding than it gains.
+_LIST_NUMBER = re.compile(r"^\s*\d+[.)]", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Piece:
-    """The next tokens of one conversation."""
-
-    tokens: Sequence[int]
-    start: int
-    """How many tokens `memory` holds already."""
-    memory: Any
-    """Keys and values, by layer, key or value, head, token and dimension."""
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    tokens: list[int]
+    max_tokens: int
+    temperature: float
+    top_p: float
+    seed: int | None
+    is_cancelled: Callable[[], bool]
 
 
 class LanguageModel:
-    def __init__(self, network: Any, tokenizer: Any) -> None:
-        self._network = network
-        self._tokenizer = tokenizer
-        config = network.config
-        self.window: int = config.max_position_embeddings
-        ends = network.generation_config.eos_token_id
-        self.end_tokens = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
-        head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        self._shape = (config.num_hidden_layers, 2, config.num_key_value_heads, head_size)
-        self.bytes_per_token: int = self.new_memory(1).nbytes
+    """The model in a folder, or on the Hugging Face hub. Once it is downloaded, nothing is contacted."""
 
-    def encode(self, messages: list[dict[str, str]]) -> list[int]:
-        text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
+    def __init__(self, name: str) -> None:
+        self._name = name
+        with hub.loading_quietly():
+            self._network, self._tokenizer = _load_or_download(name)
+        config = self._network.config.get_text_config()
+        self.window: int | None = getattr(config, "max_position_embeddings", None)
+        ends = self._network.generation_config.eos_token_id
+        self._end_tokens = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        # Only the request decides how tokens are chosen, whatever penalties the model's makers suggest.
+        self._network.generation_config = transformers.GenerationConfig()
 
-    def decode(self, tokens: Sequence[int]) -> str:
+    def prompt(self, request: Request, is_cancelled: Callable[[], bool]) -> Prompt:
+        """The request in tokens, or a `CallError` that holds none of its text."""
+        given = {name: value for name, value in request.parameters.items() if value is not None}
+        cap, temperature, top_p = given["max_tokens"], given.get("temperature", 0), given.get("top_p", 1)
+        if cap < 1 or temperature < 0 or not 0 < top_p <= 1:
+            raise CallError(
+                Failure.BAD_PARAMETER, "The parameter max_tokens, temperature or top_p is out of range."
+            )
+        messages = [
+            {"role": it["role"], "content": it.get("content") or ""} for it in cleaned(request.messages)
+        ]
+        try:
+            with silenced("transformers"):
+                tokens = self._tokenizer.apply_chat_template(
+                    messages, add_generation_prompt=True, return_dict=False
+                )
+        except (TemplateError, ValueError, IndexError):
+            raise CallError(Failure.REJECTED, "The model's chat template refuses these messages.") from None
+        if self.window and (cap := min(cap, self.window - len(tokens))) < 1:
+            raise CallError(
+                Failure.OVERFLOW,
+                f"This model's maximum context length is {self.window} tokens, "
+                f"and the prompt has {len(tokens)}.",
+            )
+        return Prompt(tokens, cap, temperature, top_p, given.get("seed"), is_cancelled)
+
+    def next_batch(self, prompts: Sequence[Prompt]) -> list[Prompt]:
+        """The first prompt, and as many as fit of those nearest to it in length, which need least padding."""
+        batch: list[Prompt] = []
+        for prompt in sorted(prompts, key=lambda it: abs(len(it.tokens) - len(prompts[0].tokens))):
+            larger = [*batch, prompt]
+            width = max(len(it.tokens) for it in larger) + max(it.max_tokens for it in larger)
+            if batch and (width * len(larger) > _BATCH_TOKENS or width > (self.window or width)):
+                break
+            batch = larger
+        return batch
+
+    def generate(self, prompts: Sequence[Prompt]) -> list[dict[str, Any]]:
+        """A chat completion for each prompt. Raises `CancelledError` as soon as none is wanted."""
+        width = max(len(prompt.tokens) for prompt in prompts)
+        padded = torch.tensor([[-1] * (width - len(prompt.tokens)) + prompt.tokens for prompt in prompts])
+        answers: dict[Prompt, list[int]] = {}
+
+        def have_ended(tokens: Any, *_: Any, **__: Any) -> Any:
+            for prompt, written in zip(prompts, tokens[:, width:].tolist(), strict=True):
+                if prompt not in answers and self._has_ended(prompt, written):
+                    answers[prompt] = written
+            return torch.tensor([prompt in answers for prompt in prompts])
+
+        def check_wanted(*_: Any) -> None:
+            if all(prompt.is_cancelled() for prompt in prompts) or not threading.main_thread().is_alive():
+                raise CancelledError
+
+        with silenced("transformers"), torch.inference_mode(), ExitStack() as hooks:
+            # Reading the prompts is one step of many seconds, which Ctrl-C should not have to wait for.
+            for layer in self._network.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    hooks.enter_context(layer.register_forward_pre_hook(check_wanted))
+            self._network.generate(
+                input_ids=padded.clamp(min=0),
+                attention_mask=(padded >= 0).long(),
+                max_new_tokens=max(prompt.max_tokens for prompt in prompts),
+                do_sample=False,
+                logits_processor=[_sampler(prompts)],
+                stopping_criteria=[have_ended],
+            )
+        return [self._completion(prompt, answers[prompt]) for prompt in prompts]
+
+    def _has_ended(self, prompt: Prompt, written: list[int]) -> bool:
+        if prompt.is_cancelled() or written[-1] in self._end_tokens or len(written) >= prompt.max_tokens:
+            return True
+        return is_looping(self._text(written))
+
+    def _text(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def new_memory(self, tokens: int) -> Any:
-        return torch.empty(*self._shape[:3], tokens, self._shape[3], dtype=torch.float32)
-
-    def advance(self, pieces: Sequence[Piece]) -> Any:
-        """Add each piece to its memory, and return a row of next-token logits for each."""
-        tokens = [token for piece in pieces for token in piece.tokens]
-        positions = [piece.start + step for piece in pieces for step in range(len(piece.tokens))]
-        last = torch.tensor([len(piece.tokens) for piece in pieces]).cumsum(0) - 1
-        with torch.inference_mode():
-            output = self._network(
-                input_ids=torch.tensor([tokens]),
-                position_ids=torch.tensor([positions]),
-                use_cache=False,
-                logits_to_keep=last,
-                pieces=pieces,
-            )
-        return output.logits[0]
+    def _completion(self, prompt: Prompt, written: list[int]) -> dict[str, Any]:
+        message = {"role": "assistant", "content": self._text(written)}
+        finish = "stop" if written[-1] in self._end_tokens else "length"
+        return {
+            "object": "chat.completion",
+            "model": self._name,
+            "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+            "usage": {"prompt_tokens": len(prompt.tokens), "completion_tokens": len(written)},
+        }
 
 
-def load_model(name: str) -> LanguageModel:
-    """The model in a folder, or on the Hugging Face hub. Once it is downloaded, nothing is contacted."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    transformers.AttentionInterface.register(_ATTENTION, _attend)
+def is_looping(text: str) -> bool:
+    """Whether the text ends with one stretch three times over, list numbers aside."""
+    tail = _LIST_NUMBER.sub("", text)[-900:]
+    return any(tail.endswith(tail[-size:] * 3) for size in range(8, len(tail) // 3 + 1))
+
+
+def _sampler(prompts: Sequence[Prompt]) -> Callable[[Any, Any], Any]:
+    """Sampling with a seed for each prompt. transformers' own has one for the whole process."""
+    generators = {row: torch.Generator() for row, prompt in enumerate(prompts) if prompt.temperature}
+    for row, generator in generators.items():
+        seed = prompts[row].seed
+        generator.manual_seed(generator.seed() if seed is None else seed % 2**63)
+
+    def sample(tokens: Any, scores: Any) -> Any:
+        for row, generator in generators.items():
+            logits = (scores[row : row + 1] - scores[row].max()).double() / prompts[row].temperature
+            chances = transformers.TopPLogitsWarper(prompts[row].top_p)(tokens, logits).softmax(-1)
+            scores[row, torch.multinomial(chances[0], 1, generator=generator)] = torch.inf
+        return scores
+
+    return sample
+
+
+def _load_or_download(name: str) -> tuple[Any, Any]:
     try:
         return _load(name)
     except (OSError, ValueError):
         if Path(name).is_dir():
-            raise EmbeddedError("model", f"{name} does not hold a model and its tokenizer.") from None
+            raise _unknown(f"{name} does not hold a chat model and its tokenizer.") from None
     logging.getLogger(__name__).warning("Downloading %s from Hugging Face. This happens once.", name)
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         snapshot_download(name, allow_patterns=_FILES)
-        return _load(name)
     except Exception as error:  # The hub's errors, and those of its HTTP libraries, share no base.
-        raise EmbeddedError(
-            "model",
+        raise _unknown(
             f"Cannot download {name} from Hugging Face ({type(error).__name__}). Check the name and the "
-            "connection, or copy the model's folder here and use --models embedded/FOLDER.",
+            "connection, or copy the model's folder here and use --models embedded/FOLDER."
+        ) from None
+    try:
+        return _load(name)
+    except (OSError, ValueError):
+        raise _unknown(
+            f"{name} is not a chat model with safetensors weights that transformers knows."
         ) from None
 
 
-def _folder(name: str) -> Path:
-    """Given a name in place of a folder, the hub's client goes online even under `local_files_only`."""
-    if Path(name).is_dir():
-        return Path(name)
-    if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
-        return Path(config).parent
-    raise FileNotFoundError(name)
-
-
-def _load(name: str) -> LanguageModel:
-    folder = _folder(name)
+def _load(name: str) -> tuple[Any, Any]:
+    folder = Path(name) if Path(name).is_dir() else hub.cached_folder(name, "config.json")
+    if folder is None:
+        raise FileNotFoundError(name)
     options = {"local_files_only": True, "trust_remote_code": False}
-    config = transformers.AutoConfig.from_pretrained(folder, **options)
-    if config.model_type not in _ARCHITECTURES or getattr(config, "use_sliding_window", False):
-        raise EmbeddedError(
-            "model",
-            f"{name} is a {config.model_type} model. The embedded provider runs {', '.join(_ARCHITECTURES)} "
-            "models with full attention: serve others with Ollama or vLLM.",
-        )
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **options)
     if not tokenizer.chat_template:
         raise ValueError("no chat template")
     network = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=torch.float32, attn_implementation=_ATTENTION, use_safetensors=True, **options
+        folder, dtype=torch.float32, use_safetensors=True, **options
     )
-    return LanguageModel(network.eval(), tokenizer)
+    return network, tokenizer
 
 
-def _attend(
-    module: Any,
-    query: Any,
-    key: Any,
-    value: Any,
-    _mask: Any,
-    *,
-    scaling: float,
-    pieces: Sequence[Piece],
-    **_: Any,
-) -> tuple[Any, None]:
-    """transformers' attention interface. Each tensor is laid out as 1, head, token, dimension."""
-    sizes = [len(piece.tokens) for piece in pieces]
-    outputs = []
-    for piece, queries, new in zip(
-        pieces, query.split(sizes, 2), torch.cat((key, value)).split(sizes, 2), strict=True
-    ):
-        end = piece.start + len(piece.tokens)
-        memory = piece.memory[module.layer_idx, :, :, :end]
-        memory[:, :, piece.start :] = new
-        keys, values = memory.split(1)
-        if len(piece.tokens) == 1:
-            # Heads that share keys are stacked as rows, so that the keys are read once.
-            stacked = queries.reshape(1, keys.shape[1], -1, keys.shape[3])
-            output = scaled_dot_product_attention(stacked, keys, values, scale=scaling).reshape(queries.shape)
-        else:
-            earlier = torch.ones(len(piece.tokens), end, dtype=torch.bool).tril(piece.start)
-            output = scaled_dot_product_attention(
-                queries, keys, values, attn_mask=earlier, scale=scaling, enable_gqa=True
-            )
-        outputs.append(output)
-    return torch.cat(outputs, 2).transpose(1, 2), None
+def _unknown(message: str) -> CallError:
+    return CallError(Failure.UNKNOWN_MODEL, message)

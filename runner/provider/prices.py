@@ -78,16 +78,6 @@ class Price:
         tiers.sort(key=lambda tier: tier.above_tokens)
         return cls(tuple(tiers)) if tiers[0].live.input and tiers[0].live.output else None
 
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Price":
-        """The inverse of `as_json`."""
-        return cls(
-            tuple(
-                Tier(tier["above_tokens"], Rates(**tier["live"]), Rates(**tier["batch"]))
-                for tier in stored["tiers"]
-            )
-        )
-
     def as_json(self) -> dict[str, Any]:
         return {"input": self.input, "output": self.output, "tiers": [asdict(tier) for tier in self.tiers]}
 

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 import time
 from contextlib import aclosing
 
@@ -169,6 +170,24 @@ def test_a_job_that_fails_whole_raises_its_error(server, code, failure):
     status = using(model, lambda service: service.status(server.jobs[0].id))
     assert raised.value.failure == status.error.failure == failure
     assert server.till_usd == 0
+
+
+def test_a_job_takes_no_proxy_to_this_machine_and_logs_no_record(server, model, monkeypatch, caplog):
+    caplog.set_level(logging.DEBUG)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with Loopback() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        run_job(model, [request_for(model, "Quenneville")])
+    assert (len(server.jobs), proxy.jobs, proxy.files) == (1, [], {})
+    assert "Quenneville" not in caplog.text
+
+
+def test_a_redirect_is_not_followed(server, model):
+    server.on_create = lambda job: Fault("redirect")
+    with pytest.raises(CallError, match="redirects"):
+        run_job(model, [request_for(model)])
+    assert len(server.jobs) == 1
 
 
 def test_other_providers_have_no_batch_service(server):

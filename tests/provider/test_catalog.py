@@ -75,6 +75,7 @@ def test_a_model_variable_replaces_the_default():
         ("ollama/qwen3:8b", "ollama_chat/qwen3:8b"),
         ("together/Qwen/Q", "together_ai/Qwen/Q"),
         ("lm_studio/x", "lm_studio/x"),
+        ("aiohttp_openai/x", "aiohttp_openai/x"),  # None of litellm's files names it.
     ],
 )
 def test_ids_get_one_spelling(typed, id):
@@ -189,6 +190,12 @@ def test_a_new_provider_takes_no_python(tmp_path):
         ("rpm = ", "not valid TOML.*"),
         ("concurency = 3", "unknown key concurency. Did you mean concurrency"),
         ("rpm = 0", "rpm must be a number above zero"),
+        ("rpm = inf", "rpm must be a number above zero"),
+        ("window = true", "window must be a whole number"),
+        ('batch = "gemini"', 'batch must be "openai", "azure" or "anthropic"'),
+        ("[option_variables]\nregion = []", "option_variables must be a table of lists"),
+        ("[model]\nwindow = 9", "model must be a table for each model"),
+        ('[model."m"]\nlocal = true', "unknown key local"),
         ('local = "false"', "local must be true or false"),
         ('key_variables = ["sk-a-key"]', "key_variables must be a list of variable names"),
         ('[model."m"]\nprice = { input = 1 }', "price must be USD"),

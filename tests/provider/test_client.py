@@ -1,7 +1,6 @@
 import asyncio
 import json
 import logging
-import os
 import socket
 import subprocess
 import sys
@@ -206,7 +205,7 @@ def test_lone_surrogates_and_nuls_pass_both_ways(server, provider):
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "bedrock"])
-def test_prefix_caching_keeps_the_text_and_is_billed_as_the_till_bills(server, provider):
+def test_prefix_caching_keeps_the_text_and_is_priced_as_the_provider_bills(server, provider):
     model = default_model(server, provider)
     server.prefix_cache, server.price = True, (model.price.input, model.price.output)
     record = "A long record. " * 400
@@ -265,6 +264,7 @@ def test_default_models_can_be_agents(server, provider):
         ("gemini", {"temperature": 0}, "temperature"),
         ("vllm", {"min_p": 0.1}, "extra_body"),
         ("vllm", {"extra_body": {"n": 5}}, "extra_body cannot set n"),
+        ("vllm", {"extra_body": {"best_of": 5}}, "extra_body cannot set best_of"),
         ("vllm", {"extra_body": "min_p"}, "JSON object"),
     ],
 )
@@ -355,20 +355,29 @@ def test_a_key_that_cannot_be_sent_is_named(id, variables, words):
         Client().prepare(Catalog(variables).model(id), {"max_tokens": 9})
 
 
-def test_a_proxy_variable_does_not_carry_local_prompts_away(server, monkeypatch):
+def test_a_proxy_variable_carries_only_prompts_for_other_machines(server, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    elsewhere = server.url.replace("127.0.0.1", "localhost.")  # A name that does not count as this machine's.
     with Loopback() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
-        for name in ("no_proxy", "NO_PROXY"):
-            monkeypatch.setenv(name, "intranet.invalid")
         send(default_model(server, "vllm"))
-    assert (len(server.seen), proxy.seen) == (1, [])
-    assert os.environ["no_proxy"].startswith("intranet.invalid,")
+        assert (len(server.seen), proxy.seen) == (1, [])
+        send(Catalog({}).model("hosted_vllm/x", api_base=elsewhere))
+    assert [seen.headers["host"] for seen in proxy.seen] == [elsewhere.removeprefix("http://")]
+
+
+def test_a_compressed_reply_is_read(server):
+    server.compress = True
+    assert read_reply(send(default_model(server, "anthropic"))[0]).text == default_answer(server.seen[0])
+    server.answer = lambda seen: Fault("overflow")
+    assert send(default_model(server, "anthropic")).failure is Failure.OVERFLOW
 
 
 def test_importing_the_client_loads_nothing_heavy():
     code = (
         "import sys, runner.provider.client, runner.provider.reply, runner.provider.catalog as c;"
         "c.Catalog({}).model('gpt-6-luna');"
-        "print(*{'litellm', 'httpx', 'pydantic', 'aiohttp'} & set(sys.modules))"
+        "print(*{'litellm', 'httpx', 'aiohttp', 'openai', 'torch'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""

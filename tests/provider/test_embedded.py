@@ -1,52 +1,62 @@
 import asyncio
 import threading
-from collections import deque
 
 import pytest
 
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.catalog import Catalog
 from runner.provider.client import Client
-from runner.provider.embedded_queue import EmbeddedError, Job
+from runner.provider.reply import read_reply
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CLIENT = Client()
-FRANCE = [{"role": "user", "content": "What is the capital of France?"}]
-STORY = [{"role": "user", "content": "Write a long story about a lighthouse."}]
+FRANCE = "What is the capital of France?"
+TEMPLATE = "{% for message in messages %}{{ message.content }} {% endfor %}"
+
+
+def request(text, **parameters):
+    return Request("embedded/x", None, ({"role": "user", "content": text},), {"max_tokens": 10} | parameters)
+
+
+async def send(name, text, **parameters):
+    model = Catalog({}).model(f"embedded/{name}")
+    raw, _ = await Client().send(model, request(text, **parameters), deadline_s=600)
+    return read_reply(raw)
+
+
+def save_tiny_model(folder, kind):
+    """A random two-layer model whose words are numbers. Gives it as transformers runs it."""
+    import tokenizers
+    import torch
+    import transformers
+
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({str(n): n for n in range(500)}, unk_token="0"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, chat_template=TEMPLATE)
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=500, hidden_size=32, intermediate_size=64, num_hidden_layers=2, head_dim=8,
+        num_attention_heads=4, num_key_value_heads=2, max_position_embeddings=64, sliding_window=16,
+        initializer_range=0.5, bos_token_id=1, eos_token_id=2, pad_token_id=0,
+    )  # fmt: skip
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return network
 
 
 @pytest.fixture(scope="module")
-def model():
-    from runner.provider.embedded_model import load_model
-
-    try:
-        return load_model(NAME)
-    except EmbeddedError as error:
-        pytest.skip(str(error))
+def tiny(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    save_tiny_model(folder, "llama")
+    return str(folder)
 
 
-@pytest.fixture(scope="module")
-def run(model):
-    """Runs a coroutine on the one loop that these tests share."""
-    with asyncio.Runner() as runner:
-        yield runner.run
-        runner.run(CLIENT.close())
+def generate(folder, *requests):
+    from runner.provider.embedded_model import LanguageModel
 
-
-async def send(messages, *, name=NAME, **parameters):
-    chosen = Catalog({}).model(f"embedded/{name}")
-    request = Request(chosen.id, None, tuple(messages), {"max_tokens": 10} | parameters)
-    raw, _ = await CLIENT.send(chosen, request, deadline_s=600)
-    return raw
-
-
-def generate(model, *jobs, **options):
-    from runner.provider.embedded_batch import Batch
-
-    batch, waiting = Batch(model, **options), deque(jobs)
-    while waiting or batch.jobs:
-        batch.step(waiting)
-    return [job.future.result() for job in jobs]
+    model = LanguageModel(str(folder))
+    prompts = [model.prompt(each, lambda: False) for each in requests]
+    return [read_reply(raw).text for raw in model.generate(prompts)]
 
 
 def test_provider_file_names_a_free_local_model():
@@ -57,123 +67,104 @@ def test_provider_file_names_a_free_local_model():
     assert not catalog.model(id).missing
 
 
-def test_answer_through_litellm_has_true_usage_and_finish(run):
-    raw = run(send(FRANCE))
-    assert raw["choices"][0]["message"]["content"] == "The capital of France is Paris."
-    assert raw["choices"][0]["finish_reason"] == "stop"
-    assert (raw["usage"]["prompt_tokens"], raw["usage"]["completion_tokens"]) == (37, 8)
-    raw = run(send(FRANCE, max_tokens=2))
-    assert (raw["choices"][0]["message"]["content"], raw["choices"][0]["finish_reason"]) == (
-        "The capital",
-        "length",
-    )
+def test_the_default_model_answers_with_true_usage_and_finish():
+    async def both():
+        return await asyncio.gather(send(NAME, FRANCE), send(NAME, FRANCE, max_tokens=2))
+
+    whole, cut = asyncio.run(both())
+    assert (whole.text, whole.finish) == ("The capital of France is Paris.", "stop")
+    assert (whole.usage.input_tokens, whole.usage.output_tokens) == (37, 8)
+    assert (cut.text, cut.finish) == ("The capital", "length")
 
 
-def test_failures_are_sorted_by_what_to_do(run, tmp_path):
-    for messages, options, failure in [
-        ([{"role": "user", "content": "cough " * 9000}], {}, Failure.OVERFLOW),
-        (FRANCE, {"stop": ["."]}, Failure.BAD_PARAMETER),
-        (FRANCE, {"name": tmp_path}, Failure.UNKNOWN_MODEL),
+def test_a_downloaded_model_loads_without_asking_the_hubs_client(monkeypatch):
+    from runner.provider.embedded_model import LanguageModel
+
+    def refuse(**_):
+        pytest.fail("The hub's client began to prepare a request.")
+
+    asyncio.run(send(NAME, FRANCE, max_tokens=1))
+    monkeypatch.setattr("huggingface_hub.file_download.build_hf_headers", refuse)
+    assert LanguageModel(NAME).window == 8192
+
+
+def test_download_failure_says_what_to_do(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(CallError, match=r"Cannot download nobody/absent .* embedded/FOLDER"):
+        asyncio.run(send("nobody/absent", FRANCE))
+
+
+def test_failures_are_sorted_by_what_to_do(tiny, tmp_path):
+    for name, text, parameters, failure in [
+        (tiny, "cough " * 64, {}, Failure.OVERFLOW),
+        (tiny, "cough", {"top_p": 2}, Failure.BAD_PARAMETER),
+        (tmp_path, "cough", {}, Failure.UNKNOWN_MODEL),
     ]:
         with pytest.raises(CallError) as raised:
-            run(send(messages, **options))
+            asyncio.run(send(name, text, **parameters))
         assert raised.value.failure is failure
         assert "cough" not in str(raised.value)
 
 
-def test_model_has_its_own_thread_which_stops_when_the_call_is_cancelled(run, model, monkeypatch):
-    threads, advance = [], type(model).advance
+def test_the_model_has_its_own_thread_which_stops_when_the_call_is_cancelled(tiny, monkeypatch):
+    from transformers.models.llama.modeling_llama import LlamaDecoderLayer
+
+    threads, forward = [], LlamaDecoderLayer.forward
     began, cancelled = threading.Event(), threading.Event()
 
-    def held(self, pieces):
+    def held(*arguments, **options):
         threads.append(threading.current_thread())
         began.set()
         cancelled.wait(60)
-        return advance(self, pieces)
+        return forward(*arguments, **options)
 
     async def cancel():
-        call = asyncio.create_task(send(STORY))
+        call = asyncio.create_task(send(tiny, "7 8 9"))
         await asyncio.to_thread(began.wait, 60)
         call.cancel()
         with pytest.raises(asyncio.CancelledError):
             await call
         cancelled.set()
 
-    monkeypatch.setattr(type(model), "advance", held)
-    run(cancel())
+    monkeypatch.setattr(LlamaDecoderLayer, "forward", held)
+    asyncio.run(cancel())
     threads[0].join()
-    assert [thread.name for thread in threads] == ["embedded-model"]
+    assert [thread.name for thread in threads] == ["embedded-model"]  # The second layer never ran.
 
 
-@pytest.fixture(params=["llama", "qwen2", "qwen3"])
-def tiny(request, model, tmp_path):
-    """A random two-layer model with the real tokenizer: ours, and as transformers runs it."""
-    import torch
-    import transformers
-
-    from runner.provider.embedded_model import load_model
-
-    torch.manual_seed(0)
-    config = transformers.AutoConfig.for_model(
-        request.param, vocab_size=49152, hidden_size=32, intermediate_size=64, num_hidden_layers=2,
-        head_dim=8, num_attention_heads=4, num_key_value_heads=2, initializer_range=0.5, eos_token_id=2,
-    )  # fmt: skip
-    reference = transformers.AutoModelForCausalLM.from_config(config).eval()
-    reference.save_pretrained(tmp_path)
-    model._tokenizer.save_pretrained(tmp_path)
-    return load_model(str(tmp_path)), reference
-
-
-def test_batching_and_reuse_give_what_transformers_generates(tiny):
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "gpt_neox"])
+def test_a_batch_gives_what_each_prompt_gives_alone(tmp_path, kind):
     import torch
 
-    ours, reference = tiny
-    record = " ".join(map(str, range(120)))
-    prompts = [[{"role": "user", "content": text}] for text in (f"{record} A?", "Hi", f"{record} B?", "Hi")]
-    prompts.append(
-        [*prompts[0], {"role": "assistant", "content": "No."}, {"role": "user", "content": "Why?"}]
+    network = save_tiny_model(tmp_path, kind)
+    prompts = [(list(range(10, 50)), 3), ([7], 5), ([9, 8, 7], 2)]
+    alone = [
+        network.generate(torch.tensor([tokens]), max_new_tokens=cap, do_sample=False)[
+            0, len(tokens) :
+        ].tolist()
+        for tokens, cap in prompts
+    ]
+    texts = generate(
+        tmp_path, *(request(" ".join(map(str, tokens)), max_tokens=cap) for tokens, cap in prompts)
     )
-    expected = []
-    for prompt in prompts:
-        tokens = ours.encode(prompt)
-        output = reference.generate(torch.tensor([tokens]), max_new_tokens=6, do_sample=False)
-        expected.append(ours.decode(output[0, len(tokens) :].tolist()))
-    for options in ({}, {"memory_bytes": 1}):
-        answers = generate(ours, *(Job("tiny", prompt, 6) for prompt in prompts), **options)
-        assert [answer.text for answer in answers] == expected
+    assert [list(map(int, text.split())) for text in texts] == alone
 
 
-def test_shared_beginning_is_computed_once(model, monkeypatch):
-    computed, advance = [], model.advance
-    monkeypatch.setattr(model, "advance", lambda pieces: computed.extend(pieces) or advance(pieces))
-    first, _ = generate(model, Job(NAME, FRANCE, 1), Job(NAME, FRANCE, 1))
-    assert [len(piece.tokens) for piece in computed] == [first.input_tokens, 1]
+def test_a_batch_holds_prompts_of_like_length_that_fit_the_window_together(tiny):
+    from runner.provider.embedded_model import LanguageModel
+
+    model = LanguageModel(tiny)
+    prompts = [model.prompt(request("7 " * size), lambda: False) for size in (5, 60, 30, 6)]
+    assert [len(prompt.tokens) for prompt in model.next_batch(prompts)] == [5, 6, 30]
 
 
-def test_sampling_follows_its_seed_and_top_p(model):
+def test_sampling_follows_its_seed_and_top_p(tiny):
     settings = [{"seed": 1}, {"seed": 1}, {"seed": 2}, {"top_p": 1e-6}]
-    jobs = [Job(NAME, STORY, 5, temperature=2.0, **each) for each in settings]
-    one, again, other, narrow, greedy = (it.text for it in generate(model, *jobs, Job(NAME, STORY, 5)))
+    requests = [request("7 8", temperature=2.0, **each) for each in settings]
+    one, again, other, narrow, greedy = generate(tiny, *requests, request("7 8"))
     assert one == again != other
     assert narrow == greedy != one
-
-
-def test_downloaded_model_loads_without_asking_the_hubs_client(model, monkeypatch):
-    from runner.provider.embedded_model import load_model
-
-    def refuse(**_):
-        pytest.fail("The hub's client began to prepare a request.")
-
-    monkeypatch.setattr("huggingface_hub.file_download.build_hf_headers", refuse)
-    assert load_model(NAME).window == 8192
-
-
-def test_download_failure_says_what_to_do(model, monkeypatch):
-    from runner.provider.embedded_model import load_model
-
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(EmbeddedError, match=r"Cannot download nobody/absent .* embedded/FOLDER"):
-        load_model("nobody/absent")
+    assert generate(tiny, requests[0]) == [one]
 
 
 @pytest.mark.parametrize(
@@ -187,6 +178,6 @@ def test_download_failure_says_what_to_do(model, monkeypatch):
     ],
 )
 def test_loops(text, looping):
-    from runner.provider.embedded_batch import is_looping
+    from runner.provider.embedded_model import is_looping
 
     assert is_looping(text) is looping

@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -6,7 +5,7 @@ import pytest
 from runner.errors import InputError
 from runner.provider.call import Usage
 from runner.provider.catalog import Catalog
-from runner.provider.client import _import_litellm
+from runner.provider.litellm import library
 from runner.provider.prices import Price
 
 CATALOG = Catalog({})
@@ -30,7 +29,8 @@ def usages(price, count, seed=0):
 
 
 def litellm_cost(id, usage, **options):
-    litellm = _import_litellm()
+    with library.configured() as litellm:
+        pass
     given = litellm.Usage(
         prompt_tokens=usage.input_tokens,
         completion_tokens=usage.output_tokens,
@@ -87,7 +87,6 @@ def test_a_worked_example_with_a_long_prompt_tier():
     assert price.cost(Usage(200_000, 1000), batch=True) == pytest.approx(0.304)
     assert price.worst_case(1000, 100) == pytest.approx(0.0024)
     assert price.worst_case(200_000, 1000) == pytest.approx(0.608)
-    assert Price.from_json(json.loads(json.dumps(price.as_json()))) == price
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ messages. A token is four characters, and a reply is cut at the request's output
 when it is accepted, so also if the client leaves or the reply is then broken (see `FAULTS`).
 
 As a separate process, `python -m tests.rigs.loopback --port 0 --latency-s 0.05` prints its URL. Each
-simple option is a flag. `GET /stats` gives counts and the till; `POST /reset` clears them, and sets any
+simple option is a flag. `GET /stats` gives counts and charges; `POST /reset` clears them, and sets any
 options in its JSON body.
 """
 

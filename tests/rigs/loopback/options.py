@@ -14,6 +14,8 @@ class Options:
     model_latency_s: dict = field(default_factory=dict)
     key: str | None = None
     """The key to require. A wrong one is echoed in the 401."""
+    compress: bool = False
+    """Whether chat replies are gzipped."""
     window: int | None = None
     """Tokens of prompt and output cap together, above which a request overflows."""
 

@@ -174,6 +174,8 @@ class Loopback(Options):
             body = answer and write_reply(seen, answer, empty=seen.fault == "empty")
             response = await self.respond(request, seen, body, fault, wait_s)
             response.headers.update(headers)
+            if self.compress:
+                response.enable_compression(web.ContentCoding.gzip)
             return response
         finally:
             self.in_flight -= 1

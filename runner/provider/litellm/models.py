@@ -1,14 +1,16 @@
-"""litellm's bundled facts about models and prefixes, read from its files without importing it."""
+"""litellm's bundled facts about models and prefixes, read from its JSON files without importing it."""
 
 import importlib.util
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from runner.errors import InputError
+from runner.provider.litellm import library
 
 Row = Mapping[str, Any]
 
@@ -20,16 +22,16 @@ _FAMILIES = (
 )
 
 
-def _read(name: str) -> str:
+def _read(name: str) -> Any:
     spec = importlib.util.find_spec("litellm")
     if spec is None or spec.origin is None:
         raise InputError("litellm is not installed. Run: pip install litellm")
-    return (Path(spec.origin).parent / name).read_text(encoding="utf-8")
+    return json.loads((Path(spec.origin).parent / name).read_bytes())
 
 
 @cache
 def _rows() -> Mapping[str, Row]:
-    rows: dict[str, Row] = json.loads(_read("model_prices_and_context_window_backup.json"))
+    rows: dict[str, Row] = _read("model_prices_and_context_window_backup.json")
     return rows
 
 
@@ -38,16 +40,21 @@ def _prefix_of(row: Row) -> str:
 
 
 @cache
-def prefixes() -> frozenset[str]:
-    """Every prefix that litellm can route."""
+def listed_prefixes() -> frozenset[str]:
+    """The prefixes that litellm's files name, which are nearly all."""
     found = {_prefix_of(row) for row in _rows().values()}
-    try:
-        members = _read("types/utils.py").partition("class LlmProviders(")[2].partition("\n\n\n")[0]
-        found.update(re.findall(r'^    \w+ = "([\w.-]+)"', members, flags=re.MULTILINE))
-        found.update(json.loads(_read("llms/openai_like/providers.json")))
-    except OSError:
-        pass  # Another release may keep these lists elsewhere. The table still names most prefixes.
+    with suppress(OSError, KeyError):  # Without these lists, `has_prefix` is only slower.
+        found.update(_read("llms/openai_like/providers.json"))
+        found.update(_read("provider_endpoints_support_backup.json")["providers"])
     return frozenset(found - {""})
+
+
+def has_prefix(prefix: str) -> bool:
+    """Whether litellm knows the prefix. One that its files do not name costs an import."""
+    if prefix in listed_prefixes():
+        return True
+    with library.configured() as litellm:
+        return prefix in litellm.provider_list
 
 
 def resolve_alias(prefix: str, name: str) -> str:
