@@ -3,19 +3,22 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from runner.cases.case import Case, CaseEntry
 from runner.cases.file_index import CaseFileIndex
+from runner.cases.frames import Frame, is_frame
 from runner.cases.gold import check_not_icd9
-from runner.cases.layout import records
+from runner.cases.layout import Layout, case_rows, is_total, records
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
-from runner.cases.opening import open_seekable, reading
+from runner.cases.opening import open_seekable, reading, split_sheet
 from runner.cases.record import LINE_HEAD, case_fields, corrected, parse_case, parse_gold
-from runner.cases.rows import Row
+from runner.cases.rows import Row, scan_frame
 from runner.digest import canonical
 from runner.errors import InputError
 from runner.tasks import Task
@@ -24,7 +27,18 @@ SAMPLE = Path(__file__).parent / "sample"
 SAMPLE_CHECKSUM = "53390f961ab7f8340675e0301b9aa6e9cafcb6fc79bb0c43e277bf29f8e86800"
 """Runs are known by their data's checksum, so the sample keeps this one when its gold is corrected."""
 
-_SUFFIXES = (".jsonl", ".jsonl.gz", ".json", ".json.gz", ".csv", ".csv.gz", ".tsv")
+_SUFFIXES = (
+    ".jsonl",
+    ".jsonl.gz",
+    ".json",
+    ".json.gz",
+    ".csv",
+    ".csv.gz",
+    ".tsv",
+    ".parquet",
+    ".feather",
+    ".xlsx",
+)
 
 
 class Dataset:
@@ -44,6 +58,8 @@ class Dataset:
     entries: Sequence[CaseEntry]
     ignored: tuple[str, ...]
     """The fields in the data that are not part of a case."""
+    layout: Layout
+    """With `path`, what it takes to load these cases again."""
 
     def __init__(
         self,
@@ -52,10 +68,11 @@ class Dataset:
         *,
         name: str,
         source: str,
-        manifest: Manifest = Manifest(),  # noqa: B008
+        manifest: Manifest = Manifest(),
         path: Path | None = None,
         folder: Path | None = None,
         train_file: Path | None = None,
+        layout: Layout = Layout(),
     ) -> None:
         self.name = name
         self.path = path
@@ -66,19 +83,27 @@ class Dataset:
         self._train_file = train_file
         self._as_written = False
         self._positions: dict[str, int] = {}
+        rows, self.layout = case_rows(rows, layout, source)
         self._index(rows, source)
 
     @classmethod
-    def from_cases(cls, cases: Iterable[Case | Mapping[str, Any]], *, name: str = "cases") -> "Dataset":
-        """A dataset of `Case` objects or of dictionaries, validated as a file's rows are."""
+    def from_cases(
+        cls,
+        cases: Iterable[Case | Mapping[str, Any]] | Frame,
+        *,
+        name: str = "cases",
+        layout: Layout = Layout(),
+    ) -> "Dataset":
+        """A dataset of a DataFrame, `Case` objects or dictionaries, validated as a file's rows are."""
 
-        def rows() -> Iterator[Row]:
+        def rows(cases: Any) -> Iterator[Row]:
             for number, case in enumerate(cases, 1):
                 if not isinstance(case, Case | Mapping):
                     raise InputError(f"{name}, case {number}: expected a Case or a dictionary.")
                 yield Row(number, case_fields(case) if isinstance(case, Case) else dict(case), unit="case")
 
-        return cls(rows(), CaseFileIndex(name), name=name, source=name)
+        given = scan_frame(cases, name) if is_frame(cases) else rows(cases)
+        return cls(given, CaseFileIndex(name), name=name, source=name, layout=layout)
 
     def get(self, id: str) -> Case:
         """The case with that id. Raises KeyError, or ClibenchError if its file has been edited."""
@@ -103,13 +128,15 @@ class Dataset:
         """The training split, loaded on first use. It is not corrected, since `--shots` prompts quote it."""
         if self._train_file is None:
             return None
-        train = _load_file(self._train_file, f"{self.name}/train", self._manifest, folder=self.folder)
+        train = _load_file(
+            self._train_file, f"{self.name}/train", self._manifest, self.layout, folder=self.folder
+        )
         train._as_written = True
         return train
 
     def train_gold(self) -> Iterator[Mapping[Task, tuple[str, ...]]] | None:
         """Each training case's gold, streamed without reading its text. None with no training split."""
-        return None if self._train_file is None else _gold_in(self._train_file)
+        return None if self._train_file is None else _gold_in(self._train_file, self.layout)
 
     def _index(self, rows: Iterable[Row], source: str) -> None:
         entries: list[CaseEntry] = []
@@ -119,10 +146,18 @@ class Dataset:
         content = hashlib.sha256()
         for row in rows:
             where = f"{source}, {row.where}"
+            if is_total(row.fields):
+                logging.getLogger(__name__).warning("%s: ignoring a row of totals.", where)
+                with suppress(InputError):  # Where it can be read as a case, stored checksums cover it.
+                    content.update(
+                        _content(parse_case(row.fields, where, restricted=self._manifest.restricted))
+                    )
+                continue
             case = parse_case(row.fields, where, restricted=self._manifest.restricted, ignored=ignored)
             if (earlier := self._positions.setdefault(case.id, len(entries))) < len(entries):
                 raise InputError(
-                    f"{where}, field 'id': a duplicate of the id of {row.unit} {numbers[earlier]}."
+                    f"{where}, field 'id': a duplicate of the id of {row.unit} {numbers[earlier]}. "
+                    "If the table has a row for each code, add --long."
                 )
             if row.place:
                 self._file_index.point_at(*row.place)
@@ -143,27 +178,32 @@ class Dataset:
         self.ignored = tuple(sorted(ignored))
         if ignored:
             names = ", ".join(map(quoted, self.ignored[:10]))
-            logging.getLogger(__name__).warning("%s: ignoring fields that a case lacks: %s.", source, names)
+            advice = "To use one, name it in --columns."
+            logging.getLogger(__name__).warning(
+                "%s: ignoring fields that a case lacks: %s. %s", source, names, advice
+            )
 
 
-def load_dataset(source: str | Path) -> Dataset:
-    """Load "sample", a dataset's folder, or one JSON Lines, JSON or CSV file. Raises InputError."""
+def load_dataset(source: str | Path, layout: Layout = Layout()) -> Dataset:
+    """Load "sample", a dataset's folder, a file, or a sheet as in "a.xlsx#Test". Raises InputError."""
     if source == "":
         raise InputError("The data's path is empty. Give a file, a dataset's folder, or 'sample'.")
     path = SAMPLE if source == "sample" else Path(source).expanduser()
     with reading(path):
+        path, sheet = split_sheet(path)
+        layout = replace(layout, sheet=sheet or layout.sheet)
         if path.is_dir():
-            return _load_folder(path)
+            return _load_folder(path, layout)
         # A split named by its file is still covered by its folder's manifest and pools.
         if path.name in {split + suffix for split in ("test", "train") for suffix in _SUFFIXES}:
             manifest = read_manifest(path.parent)
             if manifest != Manifest():
                 name = f"{manifest.name or path.resolve().parent.name}/{path.name.partition('.')[0]}"
-                return _load_file(path, name, manifest, folder=path.parent.resolve())
-        return _load_file(path, Path(path.name.removesuffix(".gz")).stem, Manifest())
+                return _load_file(path, name, manifest, layout, folder=path.parent.resolve())
+        return _load_file(path, Path(path.name.removesuffix(".gz")).stem, Manifest(), layout)
 
 
-def _load_folder(folder: Path) -> Dataset:
+def _load_folder(folder: Path, layout: Layout) -> Dataset:
     manifest = read_manifest(folder)
     if (test_file := _split_file(folder, "test")) is None:
         raise InputError(
@@ -174,7 +214,7 @@ def _load_folder(folder: Path) -> Dataset:
     if train_file and train_file.stat().st_size == 0:
         train_file = None
     name = manifest.name or folder.resolve().name
-    dataset = _load_file(test_file, name, manifest, folder=folder.resolve(), train_file=train_file)
+    dataset = _load_file(test_file, name, manifest, layout, folder=folder.resolve(), train_file=train_file)
     dataset.path = folder.resolve()
     if dataset.path == SAMPLE.resolve():
         dataset.checksum = SAMPLE_CHECKSUM
@@ -186,12 +226,18 @@ def _split_file(folder: Path, split: str) -> Path | None:
 
 
 def _load_file(
-    path: Path, name: str, manifest: Manifest, *, folder: Path | None = None, train_file: Path | None = None
+    path: Path,
+    name: str,
+    manifest: Manifest,
+    layout: Layout,
+    *,
+    folder: Path | None = None,
+    train_file: Path | None = None,
 ) -> Dataset:
     with reading(path):
         file = open_seekable(path)
         return Dataset(
-            records(file, path),
+            records(file, path, layout),
             CaseFileIndex(str(path), file),
             name=name,
             source=str(path),
@@ -199,13 +245,16 @@ def _load_file(
             path=path.absolute(),
             folder=folder,
             train_file=train_file,
+            layout=layout,
         )
 
 
-def _gold_in(path: Path) -> Iterator[Mapping[Task, tuple[str, ...]]]:
+def _gold_in(path: Path, layout: Layout) -> Iterator[Mapping[Task, tuple[str, ...]]]:
     with reading(path), open_seekable(path) as file:
-        for row in records(file, path, head=LINE_HEAD):
-            yield parse_gold(row.fields, f"{path}, {row.where}")
+        rows = records(file, path, layout, head=None if layout.columns else LINE_HEAD)
+        for row in case_rows(rows, layout, str(path))[0]:
+            if not is_total(row.fields):
+                yield parse_gold(row.fields, f"{path}, {row.where}")
 
 
 def _content(case: Case) -> bytes:

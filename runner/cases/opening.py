@@ -1,7 +1,6 @@
 """Open a user's file, be it a pipe or packed with gzip."""
 
 import gzip
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -9,7 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
+from runner import limits
 from runner.errors import InputError
+
+_BLOCK_BYTES = 1 << 20
 
 
 @contextmanager
@@ -23,6 +25,31 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is a damaged or cut-off gzip file.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise InputError(
+            f"{path} does not fit in memory. Save it as JSON Lines, which is read line by line."
+        ) from None
+
+
+@contextmanager
+def parsing(path: Path, kind: str) -> Iterator[None]:
+    """Word a library's failure to parse `path`. They raise errors of any type, which may quote a cell."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} ({type(error).__name__}). It may be damaged or cut off."
+        ) from None
+
+
+def split_sheet(path: Path) -> tuple[Path, str | None]:
+    """The workbook and the sheet that "cases.xlsx#Test" names. Any other path names no sheet."""
+    for at, mark in enumerate(path.name):
+        if at and mark == "#" and not path.exists() and (book := path.with_name(path.name[:at])).is_file():
+            return book, path.name[at + 1 :]
+    return path, None
 
 
 def open_seekable(path: Path) -> IO[bytes]:
@@ -32,7 +59,9 @@ def open_seekable(path: Path) -> IO[bytes]:
         return file
     with file:
         copy = tempfile.TemporaryFile()  # noqa: SIM115
-        shutil.copyfileobj(file, copy)
+        while block := file.read(_BLOCK_BYTES):
+            copy.write(block)
+            limits.check_unpacked(copy.tell(), limits.STREAM_BYTES, path)
     copy.seek(0)
     return copy
 
@@ -41,6 +70,14 @@ def peek(file: IO[bytes], size: int) -> bytes:
     head = file.read(size)
     file.seek(0)
     return head
+
+
+def check_size(content: IO[bytes], limit: int, path: Path) -> None:
+    """Refuse more than `limit` bytes, and keep none of them. A gzip does not state its size reliably."""
+    size = 0
+    while block := content.read(_BLOCK_BYTES):
+        limits.check_unpacked(size := size + len(block), limit, path)
+    content.seek(0)
 
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:

@@ -10,8 +10,10 @@ from typing import Any
 # pydantic's engine alone: its front end takes three times as long to import, on every run.
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
+from runner import limits
 from runner.cases import values
 from runner.cases.case import Case
+from runner.cases.columns import columns_found, missing_advice
 from runner.cases.gold import repaired
 from runner.cases.names import ALIASES, NESTED, PROFILE, field_name, means_restricted, meant, place, quoted
 from runner.errors import InputError
@@ -54,12 +56,12 @@ def parse_case(
     """
     fields = _validate(row, where, ignored)
     if not fields.get("id"):
-        raise _fault(where, "id", "missing. Every case needs an id, and a CSV file needs a row of headings.")
+        raise _fault(where, "id", f"missing. Every case needs one. {missing_advice('id', row)}")
     profile = {name: value for name, value in fields.get("profile", {}).items() if value != ""}
     case = Case(
         id=fields["id"],
         patient=fields["id"] if values.is_missing(fields.get("patient")) else fields["patient"],
-        gold=_gold(fields, where),
+        gold=_gold(fields, row, where),
         # One order for all, so that the order of a file's columns cannot change a prompt.
         profile={name: profile[name] for name in (*PROFILE, *sorted(profile)) if name in profile},
         note=fields.get("note", ""),
@@ -69,19 +71,20 @@ def parse_case(
         groups={name: found for name, found in sorted(fields.get("groups", {}).items()) if found},
         restricted=restricted or fields.get("restricted", False),
     )
+    if sum(map(len, (case.note, case.labs, case.radiology, *case.history))) > limits.CASE_CHARACTERS:
+        raise InputError(f"{where}: the case has over {limits.CASE_CHARACTERS:,} characters, the limit.")
     # Only diagnoses are shown labs, radiology and history.
     if not (case.note or case.profile):
+        advice = "Give a note or a profile." + ("" if "note" in fields else f" {missing_advice('note', row)}")
         if not (case.labs or case.radiology or case.history):
-            raise _fault(where, "note", "there is nothing to show the model. Give a note or a profile.")
+            raise _fault(where, "note", f"there is nothing to show the model. {advice}")
         if blind := [task for task in case.gold if task != "diagnoses"]:
-            raise _fault(
-                where, "note", f"there is nothing to show the model for {blind[0]}. Give a note or a profile."
-            )
+            raise _fault(where, "note", f"there is nothing to show the model for {blind[0]}. {advice}")
     return case
 
 
 def corrected(case: Case) -> Case:
-    """`case` with its gold repaired, and with no NA in its profile or groups.
+    """`case` with its gold repaired, no NA in its profile or groups, and 70 for an age of 7.0E+01.
 
     A dataset's checksum is of its cases as `parse_case` gives them, so no correction changes a run's id.
     """
@@ -89,14 +92,14 @@ def corrected(case: Case) -> Case:
     def known(value: object) -> bool:
         return str(value).lower() not in values.NOT_AVAILABLE
 
-    profile = {name: value for name, value in case.profile.items() if known(value)}
+    profile = {name: values.without_exponent(value) for name, value in case.profile.items() if known(value)}
     groups = {name: kept for name, found in case.groups.items() if (kept := tuple(filter(known, found)))}
     return replace(case, gold=repaired(case.gold), profile=profile, groups=groups)
 
 
 def parse_gold(row: Mapping[str, Any], where: str) -> Mapping[Task, tuple[str, ...]]:
     """Only the gold of a row, validated and repaired."""
-    return repaired(_gold(_validate(row, where, None), where))
+    return repaired(_gold(_validate(row, where, None), row, where))
 
 
 def case_fields(case: Case) -> dict[str, Any]:
@@ -125,9 +128,9 @@ def _fault(where: str, name: str, problem: str) -> InputError:
     return InputError(f"{where}, field {quoted(name)}: {problem}")
 
 
-def _gold(fields: Mapping[str, Any], where: str) -> dict[Task, tuple[str, ...]]:
+def _gold(fields: Mapping[str, Any], row: Mapping[str, Any], where: str) -> dict[Task, tuple[str, ...]]:
     if "gold" not in fields:
-        raise _fault(where, "gold", 'missing. Give {"diagnoses": [...]}, or a column named diagnoses.')
+        raise _fault(where, "gold", f"missing. Give each task's codes. {missing_advice('diagnoses', row)}")
     return {task: found for task in TASKS if (found := fields["gold"].get(task))}
 
 
@@ -146,7 +149,7 @@ def _nest(row: Mapping[str, Any], where: str, ignored: set[str] | None) -> dict[
     parts: dict[str, list[tuple[Any, Any]]] = {}
     for (name, outer, inner), value in zip(_places(tuple(row)), row.values(), strict=True):
         if not outer:
-            _check_unknown(name, value, where)
+            _check_unknown(name, value, row, where)
             if ignored is not None and not name.startswith("_"):
                 ignored.add(name)
         elif inner:
@@ -191,10 +194,15 @@ def _inner_names(outer: str, written: tuple[object, ...]) -> list[str]:
     return names
 
 
-def _check_unknown(name: str, value: object, where: str) -> None:
-    if name not in ALIASES and (known := meant(name)):
-        advice = "To have it ignored, begin its name with an underscore."
-        raise _fault(where, name, f"unknown field. Did you mean {quoted(known)}? {advice}")
+def _check_unknown(name: str, value: object, row: Mapping[str, Any], where: str) -> None:
+    # A column such as icd or uid is no misspelt id, and a missing id has its own message.
+    if name not in ALIASES and (known := meant(name)) and known != "id":
+        advice = "If so, add --columns FIELD=COLUMN. If not, add --columns ignore=COLUMN."
+        if quoted(name) == f"'{name}'":
+            advice = advice.replace("FIELD", known).replace("COLUMN", name)
+        raise _fault(
+            where, name, f"unknown field. Did you mean {quoted(known)}? {advice} {columns_found(row)}"
+        )
     inner = list(value) if isinstance(value, Mapping) else name.split(".")[1:]
     if any(means_restricted(field_name(str(key))) for key in inner):
         raise _fault(where, name, "the flag 'restricted' counts only at the top level of a case.")

@@ -1,23 +1,26 @@
-"""The one reader of users' tables: JSON Lines, JSON and CSV. JSON Lines is streamed from disk."""
+"""The one reader of users' tables: JSON Lines, JSON, CSV, Excel, Parquet, Feather and DataFrames."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from runner import limits
 from runner.cases.delimited import csv_rows
-from runner.cases.names import quoted
-from runner.cases.opening import open_seekable, peek, reading, unpacked
+from runner.cases.frames import Frame, frame_rows
+from runner.cases.names import ID_NAMES, quoted
+from runner.cases.opening import check_size, open_seekable, peek, reading, unpacked
 from runner.errors import InputError
 from runner.text import decode
 
-_FIRST_LINE_BYTES = 16 << 20
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _OPENS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{(?!\0)")
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an .xls workbook or one with a password",
     b"PAR1": "a Parquet file",
     b"ARROW1": "a Feather file",
     b"FEA1": "a Feather file",
@@ -51,23 +54,61 @@ def read_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             yield row.number, row.fields
 
 
-def scan(file: IO[bytes], path: Path, *, head: re.Pattern[bytes] | None = None) -> Iterator[Row]:
-    """The rows of an open file. Of a JSON line that `head` matches, only the matched fields are read."""
+def scan(
+    file: IO[bytes],
+    path: Path,
+    *,
+    head: re.Pattern[bytes] | None = None,
+    keys: Collection[str] = ID_NAMES,
+    sheet: str | None = None,
+) -> Iterator[Row]:
+    """The rows of an open file, whose content tells its format. A format's library is imported on its use.
+
+    The headings are the first row with a name among `keys`. Of a JSON line that `head` matches, only the
+    matched fields are read.
+    """
     content = unpacked(file)
+    magic = peek(content, 8)
+    if magic.startswith((b"PK\x03\x04", b"PAR1", b"ARROW1", b"FEA1")) and content is not file:
+        check_size(content, limits.TABLE_BYTES, path)
+        content = BytesIO(content.read())
+    if magic.startswith(b"PK\x03\x04"):
+        from runner.cases.workbook import sheet_rows
+
+        return (Row(*row, unit="row") for row in sheet_rows(content, path, keys, sheet))
+    if sheet is not None:
+        raise InputError(f"{path} is no Excel workbook, so it has no sheet {sheet!r}.")
+    if magic.startswith((b"PAR1", b"ARROW1", b"FEA1")):
+        from runner.cases.arrow_tables import feather_rows, parquet_rows
+
+        return _numbered((parquet_rows if magic.startswith(b"PAR1") else feather_rows)(content, path))
     if _is_json_lines(content, path):
+        if content is not file:
+            check_size(content, limits.STREAM_BYTES, path)
         return _json_lines(content, path, head, in_place=content is file)
+    check_size(content, limits.TABLE_BYTES, path)
     text = table_text(content.read(), path)
     if is_json(text) or path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
         return (Row(line, _object(value, path, line)) for line, value in json_values(text, path))
-    return (Row(*row) for row in csv_rows(text, path))
+    return (Row(*row) for row in csv_rows(text, path, keys))
+
+
+def scan_frame(frame: Frame, source: str) -> Iterator[Row]:
+    """The rows of a DataFrame, as `scan` gives those of a file."""
+    return _numbered(frame_rows(frame, source))
+
+
+def _numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Row]:
+    return (Row(number, fields, unit="row") for number, fields in enumerate(rows, 1))
 
 
 def table_text(data: bytes, path: Path) -> str:
-    """A file's text, with every kind of line end as a line feed."""
+    """A file's text, with every kind of line end as a line feed, and without a Markdown fence around it."""
     for magic, kind in _OTHER_FORMATS.items():
         if data.startswith(magic):
-            raise InputError(f"{path} is {kind}, not text. Save it as CSV, JSON Lines or JSON.")
-    return decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
+            raise InputError(f"{path} is {kind}, not text. Save it as CSV or JSON Lines.")
+    text = decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
+    return fenced[1] + fenced[2] if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def is_json(text: str) -> bool:
@@ -107,6 +148,7 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
             value, end = _JSON.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             raise _broken(path, line, error) from None
+        _check_depth(value, path, line)
         yield line, value
         at = _past_space(text, end)
         at += in_list and text.startswith(",", at)
@@ -122,7 +164,7 @@ def _is_json_lines(file: IO[bytes], path: Path) -> bool:
     """Whether the first line is a whole object, in an encoding in which a line can be read alone."""
     if not _OPENS_OBJECT.match(peek(file, 256)):
         return False
-    lines = iter(lambda: file.readline(_FIRST_LINE_BYTES), b"")
+    lines = iter(lambda: file.readline(limits.LINE_BYTES), b"")
     try:
         parse_line(next(line for line in lines if b"{" in line), path)
     except (ValueError, RecursionError):
@@ -136,7 +178,8 @@ def _json_lines(
     file: IO[bytes], path: Path, head: re.Pattern[bytes] | None, *, in_place: bool
 ) -> Iterator[Row]:
     offset = 0
-    for line, data in enumerate(file, 1):
+    for line, data in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), b""), 1):
+        limits.check_line(len(data), path, line)
         found = head.match(data) if head else None
         try:
             value = parse_line(found[0] + b"}" if found else data.rstrip(), path)
@@ -144,8 +187,14 @@ def _json_lines(
             if not _SPACE.fullmatch(decode(data, path, bare_utf16=False)):
                 raise _broken(path, line, error) from None
         else:
+            _check_depth(value, path, line)
             yield Row(line, _object(value, path, line), (offset, data) if in_place else None)
         offset += len(data)
+
+
+def _check_depth(value: object, path: Path, line: int) -> None:
+    if limits.is_too_deep(value):
+        raise _broken(path, line, RecursionError())
 
 
 def _broken(path: Path, line: int, error: Exception) -> InputError:
@@ -155,7 +204,7 @@ def _broken(path: Path, line: int, error: Exception) -> InputError:
         position = f"line {error.lineno}" if error.lineno > line else f"column {error.colno}"
         reason = f"{error.msg.removesuffix(' at')} at {position}"
     else:
-        reason = "a number is too long, or the nesting too deep"
+        reason = limits.TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
     return InputError(f"{path}, line {line}: broken JSON ({reason}).")
 
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from functools import lru_cache, partial, wraps
 from itertools import chain
 from numbers import Real
@@ -111,6 +112,13 @@ def profile_value(value: object) -> str | int | float:
     if not re.fullmatch(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?", written):
         return written
     return int(number) if (number := float(written)).is_integer() else number
+
+
+def without_exponent(value: str | int | float) -> str | int | float:
+    """The number that a spreadsheet or R wrote as 7.0E+01; else `value` itself."""
+    if isinstance(value, str) and re.fullmatch(r"-?\d(?:[.,]\d{1,20})?[eE][+-]0?\d", value):
+        return profile_value(format(Decimal(value.replace(",", ".")), "f"))
+    return value
 
 
 def mapping(value: object) -> Mapping[Any, Any]:

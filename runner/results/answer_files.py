@@ -1,24 +1,25 @@
-"""Read answers made elsewhere, from a file or a mapping."""
+"""Read answers made elsewhere, from a file, a DataFrame or a mapping."""
 
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from runner.cases import values
-from runner.cases.layout import records
-from runner.cases.names import field_name
-from runner.cases.opening import open_seekable, reading
+from runner.cases import Dataset, values
+from runner.cases.columns import CODE_NAMES, MODEL_NAMES, TEXT_NAMES, missing_advice
+from runner.cases.frames import Frame
+from runner.cases.layout import Layout, answer_rows, records
+from runner.cases.names import field_name, quoted
+from runner.cases.opening import open_seekable, reading, split_sheet
+from runner.cases.rows import Row, scan_frame
 from runner.errors import InputError
 from runner.tasks import Task, as_task
 
 _ID = ("id", "case_id", "hadm_id")
-_TEXT = ("text", "output", "answer", "response", "completion", "prediction")
-_CODES = ("codes", "predicted")
-_MODEL = ("label", "model")
-_HIDE = "rename '{0}' to '_{0}', or remove it"
+_SOUNDS_LIKE_ANSWER = re.compile(r"(?!_).*(?:pred|output|answer|response|completion|generat|reply)")
+_NOTES_COMPARED = 20
 # The apostrophe that keeps "- I10" from being a formula in a spreadsheet is not part of the answer.
 _GUARDED_FORMULA = re.compile(r"\A'(?=\s*[=+\-@]|[\t\n])")
 
@@ -34,23 +35,27 @@ class GivenAnswer:
     model: str | None = None
 
 
-def read_answers(path: Path) -> list[GivenAnswer]:
-    """JSON Lines, JSON or CSV of an id and either text or codes; `task` and `model` are optional."""
-    with reading(path), open_seekable(path) as file:
-        rows = [
-            ({field_name(name): value for name, value in row.fields.items()}, f"{path}, {row.where}")
-            for row in records(file, path)
-        ]
-    if not rows:
-        raise InputError(f"{path} holds no answers.")
-    answers = [_answer(*row) for row in rows]
-    _check_labels(path, [fields for fields, _ in rows], answers)
-    if both := next((names for fields, _ in rows if len(names := _answer_fields(fields)) > 1), None):
-        logging.getLogger(__name__).warning(
-            "%s: both '%s' and '%s' could be the answer, and '%s' was scored. To score the other, %s.",
-            path, *both[:2], both[0], _HIDE.format(both[0]),
-        )  # fmt: skip
-    return answers
+def read_answers(table: Path | Frame, layout: Layout = Layout()) -> list[GivenAnswer]:
+    """A table of an id and either text or codes; `task` and `model` are optional."""
+    if not isinstance(table, Path):
+        return _answers(scan_frame(table, "answers"), layout, "answers")
+    with reading(table):
+        path, sheet = split_sheet(table)
+        with open_seekable(path) as file:
+            return _answers(records(file, path, replace(layout, sheet=sheet)), layout, str(table))
+
+
+def check_not_notes(answers: Sequence[GivenAnswer], dataset: Dataset) -> None:
+    """Refuse answers that are their cases' own notes: many tables hold the model's input as `text`."""
+    texts = [
+        each for each in answers if each.content and isinstance(each.content, str) and each.id in dataset
+    ]
+    first = texts[:_NOTES_COMPARED]
+    if first and all(each.content == dataset.get(each.id).note for each in first):
+        raise InputError(
+            f"{first[0].where}: the text is the case's note, not an answer to it. "
+            "Name the column that holds the answers with --columns text=COLUMN."
+        )
 
 
 def given_answers(answers: Mapping[Any, str | Sequence[str] | None]) -> list[GivenAnswer]:
@@ -61,12 +66,42 @@ def given_answers(answers: Mapping[Any, str | Sequence[str] | None]) -> list[Giv
     ]
 
 
+def _answers(table: Iterable[Row], layout: Layout, source: str) -> list[GivenAnswer]:
+    rows = [
+        ({field_name(name): value for name, value in row.fields.items()}, f"{source}, {row.where}")
+        for row in answer_rows(table, layout, source)
+    ]
+    if not rows:
+        raise InputError(f"{source} holds no answers.")
+    answers = [_answer(*row) for row in rows]
+    _check_labels(source, [fields for fields, _ in rows], answers)
+    is_chosen = any(field in ("text", "codes") for field, _ in layout.columns)
+    both = next((names for fields, _ in rows if len(names := _answer_fields(fields)) > 1), None)
+    if both and not is_chosen:
+        logging.getLogger(__name__).warning(
+            "%s: both '%s' and '%s' could be the answer, and '%s' was scored. To score the other, add %s.",
+            source, *both[:2], both[0], _choosing(both[1]),
+        )  # fmt: skip
+    return answers
+
+
 def _answer_fields(fields: Mapping[str, Any]) -> list[str]:
     """The fields that hold something which could be the answer. The first is the one that counts."""
-    return [name for name in _TEXT + _CODES if fields.get(name)]
+    ours = [name for name in TEXT_NAMES + CODE_NAMES if fields.get(name)]
+    others = [
+        name
+        for name, value in fields.items()
+        if name not in ours and _SOUNDS_LIKE_ANSWER.match(name) and quoted(name) == f"'{name}'"
+        if value and isinstance(value, str | list) and not re.fullmatch(r"[\d.]+", str(value))
+    ]
+    return ours and ours + others
 
 
-def _check_labels(path: Path, rows: Sequence[Mapping[str, Any]], answers: Sequence[GivenAnswer]) -> None:
+def _choosing(column: str) -> str:
+    return f"--columns {'codes' if column in CODE_NAMES else 'text'}={column}"
+
+
+def _check_labels(source: str, rows: Sequence[Mapping[str, Any]], answers: Sequence[GivenAnswer]) -> None:
     """`label` names the model in our exports, and the gold in many others. Models answer the same cases."""
     labelled = {
         (answer.task, answer.id, answer.model)
@@ -77,8 +112,8 @@ def _check_labels(path: Path, rows: Sequence[Mapping[str, Any]], answers: Sequen
     labels, cases = {(task, label) for task, _, label in labelled}, {each[:2] for each in labelled}
     if len(labels) > len(tasks) and len(cases) == len(labelled):
         raise InputError(
-            f"{path}, field 'label': this names the model, but it changes from case to case, as gold does. "
-            f"If it is gold, {_HIDE.format('label')}. If it is the model, rename it to 'model'."
+            f"{source}, field 'label': this names the model, but it changes from case to case, as gold does. "
+            "If it is gold, add --columns ignore=label. If it is the model, add --columns model=label."
         )
 
 
@@ -93,19 +128,23 @@ def _answer(fields: Mapping[str, Any], where: str) -> GivenAnswer:
         return None
 
     if not (case_id := read(_ID, values.identifier)):
-        raise InputError(f"{where}, field 'id': missing. Each answer needs its case's id (or hadm_id).")
-    if fields.keys().isdisjoint(_TEXT + _CODES):
-        raise InputError(f"{where}, field 'text': missing. Give the answer as text, output or codes.")
-    texts = [name for name in _TEXT if fields.get(name) is not None]
+        raise InputError(
+            f"{where}, field 'id': missing. Each answer needs its case's id. {missing_advice('id', fields)}"
+        )
+    if fields.keys().isdisjoint(TEXT_NAMES + CODE_NAMES):
+        raise InputError(
+            f"{where}, field 'text': missing. Give text or codes. {missing_advice('text', fields)}"
+        )
+    texts = [name for name in TEXT_NAMES if fields.get(name) is not None]
     if rival := next((name for name in texts if fields[name] not in ("", fields[texts[0]])), None):
         raise InputError(
             f"{where}: both '{texts[0]}' and '{rival}' could be the answer. "
-            f"To score '{rival}', {_HIDE.format(texts[0])}; or the other way round."
+            f"Choose with {_choosing(rival)} or {_choosing(texts[0])}."
         )
-    text, codes = read(_TEXT, _text), read(_CODES, _codes)
+    text, codes = read(TEXT_NAMES, _text), read(CODE_NAMES, _codes)
     task = read(["task"], lambda name: as_task(values.label(name)) if name != "" else None)
     content = text if text or codes is None else codes
-    return GivenAnswer(where, case_id, content, task, read(_MODEL, values.identifier) or None)
+    return GivenAnswer(where, case_id, content, task, read(MODEL_NAMES, values.identifier) or None)
 
 
 def _text(value: object) -> str:

@@ -99,11 +99,13 @@ def test_codes_that_a_spreadsheet_changed(tmp_path, column, cell, words):
         ("a.csv", "id,note,Note,diagnoses\n", "two columns"),
         ("a.csv", f"1,{SECRET},I10\n2,{SECRET},I10\n", "row of headings"),
         ("a.csv", f"id,note,diagnoses,restricted\n1,{SECRET},I10\n", "true or false"),
-        ("a.xlsx", b"PK\x03\x04rest", "Save it as CSV"),
-        ("a.bin", b"ARROW1\0\0", "is a Feather file"),
+        ("a.xlsx", b"PK\x03\x04rest", "cannot be read as an Excel workbook"),
+        ("a.bin", b"ARROW1\0\0", "cannot be read as a Feather file"),
+        ("a.bin", b"PAR1\0\0", "cannot be read as a Parquet file"),
+        ("a.xls", b"\xd0\xcf\x11\xe0", "Save it as CSV"),
         ("a.jsonl.gz", gzip.compress(json.dumps(GOOD).encode())[:-12], "cut-off gzip"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_broken_file(tmp_path, name, content, words):
     assert words in refusal(tmp_path / name, content)
