@@ -6,12 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
+from runner.cases.columns import Columns
+from runner.cases.frames import Frame
+from runner.cases.layout import Layout
 from runner.engine.execution import Execution, run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted
@@ -29,7 +33,7 @@ from runner.terminal.console import make_console
 from runner.terminal.live import Display
 from runner.terminal.quote import print_quote
 
-Data = str | Path | Dataset | Iterable[Case | Mapping[str, Any]]
+Data = str | Path | Dataset | Frame | Iterable[Case | Mapping[str, Any]]
 
 _ONE_AT_A_TIME = threading.Lock()  # litellm's connections belong to the process, and to one event loop.
 
@@ -61,13 +65,25 @@ class Results:
         return self._summary.as_json() | dict(self._extras)
 
 
-def load_cases(data: Data = "sample", *, vocab: str | Path | None = None) -> Dataset:
-    """Validated cases, from what `--data` takes, or from dictionaries or `Case` objects."""
+def load_cases(
+    data: Data = "sample",
+    *,
+    vocab: str | Path | None = None,
+    columns: Columns | None = None,
+    long: bool = False,
+) -> Dataset:
+    """Validated cases, from what `--data` takes, or from a DataFrame, dictionaries or `Case` objects."""
+    if isinstance(data, Dataset) and (columns or long):
+        raise InputError("These cases are loaded already. Give columns and long to load_cases.")
+    return _load(data, Layout.of(columns, long), vocab)
+
+
+def _load(data: Data, layout: Layout, vocab: str | Path | None = None) -> Dataset:
     if isinstance(data, Dataset):
         return data
     if isinstance(data, str | Path):
-        return open_data(data, vocab=None if vocab is None else Path(vocab))
-    return Dataset.from_cases(data)
+        return open_data(data, vocab=None if vocab is None else Path(vocab), layout=layout)
+    return Dataset.from_cases(data, layout=layout)
 
 
 def load_results(run: str | None = None, *, cache: str | Path = "cache") -> Results:
@@ -77,7 +93,7 @@ def load_results(run: str | None = None, *, cache: str | Path = "cache") -> Resu
 
 
 def score_texts(
-    answers: Mapping[Any, str | Sequence[str] | None] | str | Path,
+    answers: Mapping[Any, str | Sequence[str] | None] | Frame | str | Path,
     data: Data,
     *,
     task: str | None = None,
@@ -85,20 +101,26 @@ def score_texts(
     matcher: str = "clinical",
     embedding_model: str = DEFAULT_EMBEDDING_MODEL,
     cache: str | Path | None = None,
+    columns: Columns | None = None,
+    long: bool = False,
 ) -> Results:
-    """Score answers made elsewhere: a mapping of case id to text or to codes, or a file that `score` takes.
+    """Score answers made elsewhere: a mapping of case id to text or to codes, a DataFrame, or a file.
 
-    With `cache`, they are recorded there as a run, for `compare` and `report`.
+    With `cache`, they are recorded there as a run, for `compare` and `report`. `columns` and `long`
+    describe the answers and the data, as they do for `score`.
     """
+    layout = Layout.of(columns, long)
+    dataset = _load(data, layout.for_cases())
     with TemporaryDirectory() as scratch, Store(cache or scratch) as store:
         scored = score_answers(
             store,
-            load_cases(data),
-            answers if isinstance(answers, Mapping) else Path(answers),
+            dataset,
+            Path(answers) if isinstance(answers, str | PathLike) else answers,
             tasks=None if task is None else [as_task(task)],
             name=name,
             matcher=matcher,
             embedding_model=embedding_model,
+            layout=layout.for_answers(dataset.layout),
         )
     ids = {"missing_ids": list(scored.missing_ids), "unknown_ids": list(scored.unknown_ids)}
     return Results(scored.summary, ids)
@@ -161,7 +183,8 @@ def _read(
     data: Data | None, config: str | Path | None, options: Mapping[str, Any]
 ) -> tuple[Settings, Dataset]:
     settings = read_settings(options, None if config is None else Path(config))
-    return settings, load_cases(settings.data if data is None else data, vocab=settings.vocab)
+    source = settings.data if data is None else data
+    return settings, load_cases(source, vocab=settings.vocab, columns=settings.columns, long=settings.long)
 
 
 class _Evaluation:

@@ -3,24 +3,25 @@
 from pathlib import Path
 
 from runner.cases import Dataset, load_dataset
+from runner.cases.layout import Layout
 from runner.digest import digest
 from runner.errors import InputError
 from runner.folders import home
 from runner.version import __version__
 
 
-def open_data(source: str | Path, *, vocab: Path | None = None) -> Dataset:
+def open_data(source: str | Path, *, vocab: Path | None = None, layout: Layout = Layout()) -> Dataset:
     """The dataset "mimic-demo", "codiesp" or "sample", or the one at a path.
 
     `vocab` is a folder of LOINC and ATC maps, for building "mimic-demo". A `Path` is never taken as a name.
     """
     if source == "mimic-demo":
-        return load_dataset(_mimic_demo(vocab))
+        return load_dataset(_mimic_demo(vocab), layout)
     if source == "codiesp":
         from runner.build.codiesp import fetch_codiesp
 
-        return load_dataset(fetch_codiesp())
-    return load_dataset(source)
+        return load_dataset(fetch_codiesp(), layout)
+    return load_dataset(source, layout)
 
 
 def _mimic_demo(vocab: Path | None) -> Path:

@@ -1,7 +1,7 @@
 """`--columns`: the user's own names for our fields."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from runner.cases import values
@@ -30,14 +30,23 @@ def parse_columns(given: Columns) -> Pairs:
     (('id', 'visit_no'), ('gold.diagnoses', 'dx1'), ('gold.diagnoses', 'dx2'))
     """
     if isinstance(given, Mapping):
-        pairs = [(field, column) for field, columns in given.items() for column in _listed(columns)]
+        pairs = list(_flat(given))
     else:
         # A comma that no FIELD= follows is part of a column's name.
         entries = [entry for text in _listed(given) for entry in re.split(r",(?=[^,=]*=)", text.strip(", "))]
         pairs = [entry.partition("=")[::2] for entry in entries if entry]
-    if not all(str(field).strip() and column.strip() for field, column in pairs):
+    if not all(field.strip() and column.strip() for field, column in pairs):
         raise InputError("--columns: write each as FIELD=COLUMN, as in id=visit,note=hpi.")
-    return tuple(dict.fromkeys((_field(str(field)), field_name(column)) for field, column in pairs))
+    return tuple(dict.fromkeys((_field(field), field_name(column)) for field, column in pairs))
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """TOML makes a table of a key such as gold.labs."""
+    for field, columns in table.items():
+        if isinstance(columns, Mapping):
+            yield from _flat(columns, f"{prefix}{field}.")
+        else:
+            yield from ((f"{prefix}{field}", column) for column in _listed(columns))
 
 
 def _listed(given: object) -> list[str]:

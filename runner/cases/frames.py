@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeGuard
 
 from runner.cases.cells import plain
 from runner.cases.headings import check_distinct
+from runner.errors import InputError
 
 
 class Frame(Protocol):
@@ -20,10 +21,20 @@ def is_frame(value: object) -> TypeGuard[Frame]:
 
 def frame_rows(frame: Any, source: str) -> Iterator[dict[str, Any]]:
     """A named index counts as a column. One with no name is the column `_index`."""
-    if not hasattr(frame, "iloc"):
-        from runner.cases.arrow_tables import table_rows
+    if not is_frame(frame):
+        raise InputError(
+            f"{source}: expected a path, a dictionary or a DataFrame, not {type(frame).__name__}."
+        )
+    return _pandas_rows(frame, source) if hasattr(frame, "iloc") else _arrow_rows(frame, source)
 
-        return table_rows(frame, source)
+
+def _arrow_rows(frame: Any, source: str) -> Iterator[dict[str, Any]]:
+    from runner.cases.arrow_tables import table_rows
+
+    return table_rows(frame, source)
+
+
+def _pandas_rows(frame: Any, source: str) -> Iterator[dict[str, Any]]:
     # Not through Arrow, which refuses a column that mixes lists and text.
     columns = [(_heading(name), column.array) for name, column in frame.items()]
     check_distinct((name for name, _ in columns), source)

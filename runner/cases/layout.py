@@ -41,6 +41,11 @@ class Layout:
             columns.setdefault(field, []).append(column)
         return {"columns": columns, "long": self.long, "sheet": self.sheet}
 
+    def for_copy(self, path: str) -> "Layout":
+        """For the same cases at another path, where they may also have been saved in another form."""
+        is_workbook = path.lower().endswith((".xlsx", ".xlsm"))
+        return replace(self, sheet=self.sheet if is_workbook else None, optional=self.columns)
+
     def for_cases(self) -> "Layout":
         """The cases' share, where one set of options describes both cases and answers."""
         shared = ("id", IGNORE, "task", "codes") if self.long else ("id", IGNORE)

@@ -34,7 +34,7 @@ _SECOND = "Leaving now. The results are partial."
 def evaluate(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> int:
     """Do the `run` command, and return its exit status."""
     console = make_console(stderr=as_json)
-    dataset = open_data(settings.data, vocab=settings.vocab)
+    dataset = open_data(settings.data, vocab=settings.vocab, layout=settings.layout)
     if dry_run:
         with quoted(settings, dataset) as (quote, _):
             print_quote(console, quote, by_task=True)

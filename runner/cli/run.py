@@ -16,6 +16,8 @@ def run(
     providers: Annotated[list[str] | None, _option("all|NAME,...", "Providers, each with its default model. `all` is those with a key, plus the baselines.")] = None,
     models: Annotated[list[str] | None, _option("ID,...", "litellm model ids, baseline/frequent or baseline/history.")] = None,
     data: Annotated[str | None, _option("DATA", "sample (the default), mimic-demo, codiesp, or a path.")] = None,
+    columns: Annotated[list[str] | None, _option("FIELD=COLUMN,...", "Your own column names, as in id=visit,note=hpi,diagnoses=icd.")] = None,
+    long: Annotated[bool | None, _option(None, "The data has a row for each code.", "--long")] = None,
     tasks: Annotated[list[str] | None, _option("TASK,...", "diagnoses, procedures, labs, prescriptions. Default: all in the data.")] = None,
     limit: Annotated[int | None, _option("N", "Cases per task: the first N of a seeded shuffle.")] = None,
     seed: Annotated[int | None, _option("N", "The shuffle's seed. Default 0.")] = None,

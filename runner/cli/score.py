@@ -25,6 +25,11 @@ def score(
     data: Annotated[
         str | None, typer.Option(metavar="D", help="The cases that FILE answers, or where RUN's data is now.")
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=COLUMN,...", help="Your own column names, in FILE and in the data."),
+    ] = None,
+    long: Annotated[bool, typer.Option("--long", help="FILE or the data has a row for each code.")] = False,
     tasks: Annotated[
         str | None, typer.Option("--tasks", "--task", metavar="T,...", help="The task that FILE answers.")
     ] = None,
@@ -47,8 +52,9 @@ def score(
 ) -> None:
     """Score a stored run with another matcher, or answers made elsewhere. No model is called.
 
-    FILE is JSON Lines, JSON or CSV with an id and either text or codes, or the CliBench authors'
-    [{"hadm_id": 1, "output": ["text"]}]. It is recorded as a run, for `compare` and `report`.
+    FILE is JSON Lines, JSON, CSV, Excel, Parquet or Feather with an id and either text or codes, or the
+    CliBench authors' [{"hadm_id": 1, "output": ["text"]}]. It is recorded as a run, for `compare` and
+    `report`.
 
     python -m runner score --matcher nearest
 
@@ -57,24 +63,31 @@ def score(
     python -m runner score answers.csv --data codiesp --tasks diagnoses
     """
     from runner.build.named import open_data
+    from runner.cases.layout import Layout
+    from runner.cases.opening import split_sheet
     from runner.errors import InputError
     from runner.matching import DEFAULT_EMBEDDING_MODEL
     from runner.results.imported_answers import Scored, score_answers
-    from runner.results.rescore import rescore
+    from runner.results.rescore import layout_of, rescore
     from runner.store import Store
-    from runner.store.runs import find_run
+    from runner.store.runs import find_run, invocations
     from runner.tasks import as_task
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
     from runner.terminal.tables import note
 
     stderr = make_console(stderr=True)
+    layout = Layout.of(columns, long)
     if source is None or (re.fullmatch(r"[0-9a-fA-F]+", source) and not Path(source).is_file()):
         if tasks or name:
             raise InputError("--tasks and --name describe a file of answers. A stored run is scored whole.")
-        dataset = None if data is None else open_data(data)
+        if (columns or long) and data is None:
+            raise InputError("--columns and --long describe FILE or --data. A stored run remembers its own.")
         with Store(cache, create=False) as store:
             run = find_run(store, source)
+            if data is not None and not (columns or long):
+                layout = layout_of(invocations(store, run.id)[0]).for_copy(data)
+            dataset = None if data is None else open_data(data, layout=layout)
             again = rescore(
                 store, run, matcher=matcher, embedding_model=embedding_model, notation=read, dataset=dataset
             )
@@ -88,20 +101,22 @@ def score(
             )
         result = scored.summary.as_json()
     else:
-        if not (file := Path(source).expanduser()).exists():
+        if not split_sheet(file := Path(source).expanduser())[0].exists():
             raise InputError(f"There is no run or file {source!r}. `runs` lists the runs.")
         chosen = None if tasks is None else [as_task(task) for task in tasks.split(",")]
-        dataset = open_data("sample" if data is None else data)
+        dataset = open_data("sample" if data is None else data, layout=layout.for_cases())
         options = {
             "--data": data, "--tasks": tasks, "--name": name, "--matcher": matcher,
             "--embedding-model": embedding_model, "--read": read if read != "both" else None,
-            "--cache": str(cache),
+            "--columns": ",".join(columns or ()), "--cache": str(cache),
         }  # fmt: skip
         words = [word for option, value in options.items() if value for word in (option, value)]
+        words += ["--long"] * long
         with Store(cache) as store:
             scored = score_answers(
                 store, dataset, file, tasks=chosen, name=name, matcher=matcher or "clinical",
                 embedding_model=embedding_model or DEFAULT_EMBEDDING_MODEL, notation=read,
+                layout=layout.for_answers(dataset.layout),
                 command=shlex.join(["python", "-m", "runner", "score", source, *words]),
             )  # fmt: skip
         result = scored.as_json()

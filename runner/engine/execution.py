@@ -116,6 +116,7 @@ class Execution:
                 command=self._command,
                 settings={
                     **settings.model_dump(include={"seed", "limit", "shard", "precision", "batch"}),
+                    "layout": plan.dataset.layout.as_json(),
                     "budget_usd": settings.budget,
                     "allow_restricted": sorted(plan.chosen.consent),
                     "version": __version__,

@@ -3,17 +3,18 @@
 import difflib
 import json
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
+from runner import limits
+from runner.cases.layout import Layout
 from runner.errors import InputError
 from runner.provider.arguments import RESERVED_PARAMETERS
 from runner.tasks import Task, as_task
-from runner.text import decode
+from runner.toml_files import read_toml
 
 _PATHS = ("data", "cache", "prompts", "providers_dir", "vocab")
 _NAMED_DATA = ("sample", "mimic-demo", "codiesp")
@@ -60,6 +61,15 @@ def _as_json(text: str) -> object:
         return json.loads({"True": "true", "False": "false"}.get(text, text))
     except ValueError:
         return text
+    except RecursionError:
+        raise ValueError(limits.TOO_DEEP) from None
+
+
+def _columns(value: Any) -> object:
+    try:
+        return Layout.of(value).as_json()["columns"]
+    except InputError as error:
+        raise ValueError(str(error).removeprefix("--columns: ").removesuffix(".")) from None
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
@@ -103,6 +113,8 @@ class Settings(ModelSettings):
     model: dict[str, ModelSettings] = {}
     providers_dir: Path | None = None
     data: str | Path = "sample"
+    columns: Annotated[dict[str, list[str]], BeforeValidator(_columns)] = {}
+    long: bool = False
     vocab: Path | None = None
     tasks: Annotated[tuple[Task, ...], BeforeValidator(_words)] = ()
     limit: Positive | None = None
@@ -125,6 +137,10 @@ class Settings(ModelSettings):
     batch: bool = False
     patience: Rate | None = None
     allow_restricted: Words = ()
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.columns, self.long)
 
     @field_validator("tasks", mode="before")
     @classmethod
@@ -183,12 +199,7 @@ def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Setti
 def _read_run_file(config: Path) -> dict[str, Any]:
     if not config.is_file():
         raise InputError(f"--config: there is no file {config}.")
-    try:
-        values = _underscored(tomllib.loads(decode(config.read_bytes(), config)))
-    except OSError as error:
-        raise InputError(f"Cannot read {config}: {error.strerror}.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{config} is not valid TOML: {error}.") from None
+    values = _underscored(read_toml(config))
     if isinstance(tables := values.get("model"), dict):
         values["model"] = {
             name: _underscored(it) if isinstance(it, dict) else it for name, it in tables.items()

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from runner.errors import InputError
 from runner.provider.model import BatchApi, Limits, Provider
 from runner.text import decode
+from runner.toml_files import read_toml
 
 # Each description completes the message "KEY must be ...".
 _Name = Annotated[str, Field(pattern=r"^\S+$")]
@@ -126,10 +126,7 @@ def read_providers(folders: Iterable[Path]) -> dict[str, Provider]:
 
 
 def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        fields = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    fields = read_toml(path)
     _check(fields, _File, f"{path}")
     for name, settings in fields.get("model", {}).items():
         _check(settings, _ModelTable, f'{path}, [model."{name}"]')

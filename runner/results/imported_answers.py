@@ -9,13 +9,16 @@ from typing import Any
 
 from runner.cases import Case, Dataset
 from runner.cases.case import shuffled
+from runner.cases.frames import Frame
+from runner.cases.layout import Layout
+from runner.cases.opening import split_sheet
 from runner.cases.subgroups import with_profile_groups
 from runner.codes import normalise
 from runner.digest import digest
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL
 from runner.parsing import Item, parse
-from runner.results.answer_files import GivenAnswer, given_answers, read_answers
+from runner.results.answer_files import GivenAnswer, check_not_notes, given_answers, read_answers
 from runner.results.summary import Summary, summarise
 from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.items import Notation
@@ -48,22 +51,24 @@ class Scored:
 def score_answers(
     store: Store,
     dataset: Dataset,
-    answers: Path | Mapping[Any, str | Sequence[str] | None],
+    answers: Path | Frame | Mapping[Any, str | Sequence[str] | None],
     *,
     tasks: Sequence[Task] | None = None,
     name: str | None = None,
     matcher: str = "clinical",
     embedding_model: str = DEFAULT_EMBEDDING_MODEL,
     notation: Notation = "both",
+    layout: Layout = Layout(),
     command: str = "",
 ) -> Scored:
-    """Score a file of answers, or a mapping of case id to text (or to a list of codes).
+    """Score a file or DataFrame of answers, or a mapping of case id to text (or to a list of codes).
 
     Answers that do not name their task need exactly one, from `tasks` or the data. `name` is the model of
     the answers that name none. Raises InputError, with nothing recorded.
     """
-    given = read_answers(answers) if isinstance(answers, Path) else given_answers(answers)
-    default_name = encodable(name or (answers.stem if isinstance(answers, Path) else "answers"))
+    given = given_answers(answers) if isinstance(answers, Mapping) else read_answers(answers, layout)
+    check_not_notes(given, dataset)
+    default_name = encodable(name or (_name_of(answers) if isinstance(answers, Path) else "answers"))
     if name and len({answer.model for answer in given}) == 1:
         given = [replace(answer, model=None) for answer in given]
     order = shuffled(dataset.entries, 0)
@@ -94,7 +99,8 @@ def score_answers(
     with store.writing():
         runs.save_run(store, run)
         invocation = runs.begin_invocation(
-            store, run.id, selection, command=command, settings={"seed": 0, "version": __version__},
+            store, run.id, selection, command=command,
+            settings={"seed": 0, "layout": dataset.layout.as_json(), "version": __version__},
             scorers={task: scorer.description for task, scorer in scorers.items()}, prices={},
         )  # fmt: skip
         runs.end_invocation(store, invocation, "incomplete" if missing else "complete")
@@ -105,6 +111,11 @@ def score_answers(
         if not all(normalise(each.task, code) for code in each.content)
     ]
     return Scored(summarise(store, run), sorted(missing), unknown, malformed)
+
+
+def _name_of(path: Path) -> str:
+    file, sheet = split_sheet(path)
+    return sheet or file.stem
 
 
 def _with_tasks(
@@ -134,7 +145,10 @@ def _sort_out(
     for answer in given:
         model = answer.model or default_name
         if (earlier := seen.setdefault((model, answer.task, answer.id), answer)) is not answer:
-            raise InputError(f"{answer.where}, field 'id': a duplicate of the id at {earlier.where}.")
+            raise InputError(
+                f"{answer.where}, field 'id': a duplicate of the id at {earlier.where}. "
+                "If the table has a row for each code, add --long."
+            )
         if answer.task is None or answer.id not in known.get(answer.task, ()):
             unknown.append(answer.id)
         elif answer.content is not None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from runner.cases import Case, Dataset, load_dataset
 from runner.cases.dataset import SAMPLE_CHECKSUM
+from runner.cases.layout import Layout
 from runner.codes import Vocabulary, load_vocabulary, normalise
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
@@ -49,7 +50,7 @@ def rescore(
         raise InputError(f"Run {run.id} is still running. Score it again when it has stopped.")
     if dataset is not None and dataset.checksum != run.identity["data"]:
         raise InputError(f"Run {run.id} was made on other data ({run.data_name}) than {dataset.name}.")
-    dataset = dataset or _data_of(run)
+    dataset = dataset or _data_of(run, layout_of(old))
     tasks = scopes(store, run, old)
     scorers: dict[Task, Scorer] = {}
     for scope in tasks:
@@ -69,10 +70,12 @@ def rescore(
     if dataset is not None and dataset.path:
         runs.save_run(store, run := replace(run, data_path=str(dataset.path), notice=dataset.notice))
     if changed:
+        layout = dataset.layout if dataset else layout_of(old)
         with store.writing():
             new = runs.begin_invocation(
                 store, run.id, {scope.task: scope.selected() for scope in tasks},
-                command=_resuming(old, matcher, embedding_model), settings=old.settings,
+                command=_resuming(old, matcher, embedding_model),
+                settings={**old.settings, "layout": layout.as_json()},
                 scorers={task: scorer.description for task, scorer in scorers.items()},
                 prices=old.prices, sizes=old.sizes,
             )  # fmt: skip
@@ -82,12 +85,17 @@ def rescore(
     return Rescored(summarise(store, run), now_unreadable)
 
 
-def _data_of(run: Run) -> Dataset | None:
+def layout_of(invocation: Invocation) -> Layout:
+    """How the run's data was read."""
+    return Layout.of(**invocation.settings.get("layout", {}))
+
+
+def _data_of(run: Run, layout: Layout) -> Dataset | None:
     """The run's data, if it is still there. Its gold may be read better now than when it was stored."""
     source = "sample" if run.identity["data"] == SAMPLE_CHECKSUM else Path(run.data_path)
     if source == "sample" or (run.data_path and (Path(source).is_file() or Path(source).is_dir())):
         with suppress(InputError):
-            if (dataset := load_dataset(source)).checksum == run.identity["data"]:
+            if (dataset := load_dataset(source, layout)).checksum == run.identity["data"]:
                 return dataset
     return None
 

@@ -57,7 +57,7 @@ class Invocation:
     """The command that resumes it."""
     settings: Mapping[str, Any]
     """`seed`, `limit`, `shard` ([index, count]), `precision`, `batch`, `budget_usd`, `allow_restricted`,
-    `version`."""
+    `layout` (how the data's file is read), `version`."""
     scorers: Mapping[Task, Mapping[str, Any]]
     """Each task's `Scorer.description`. Its `id` picks the answers."""
     sizes: Mapping[Task, int]
