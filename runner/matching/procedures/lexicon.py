@@ -1,145 +1,88 @@
-"""The tables of operations, body parts, approaches and named procedures, ready to look up."""
+"""The names in the tables and in a pool's titles, and a phrase's terms in the same words."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Generic, TypeVar
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
+from runner.codes import Vocabulary
 from runner.codes.tables import alternatives, read_table
-from runner.matching.procedures.wording import TABLES, rewritten_words, terms
-from runner.matching.words import Speller
+from runner.matching.index import Name, NameIndex
+from runner.matching.procedures.axes import SIDES, Axes
+from runner.matching.procedures.wording import (
+    TABLES,
+    Terms,
+    band_hours,
+    name_terms,
+    normaliser,
+    roots,
+    take_apart,
+    word_class,
+)
+from runner.phrases.spelling import Speller
 
-Words = frozenset[str]
-T = TypeVar("T")
-
-
-class Names(Generic[T]):
-    """Values by name, where a phrase holds a name if it has all the name's words, in any order."""
-
-    def __init__(self, entries: Iterable[tuple[Words, T]]) -> None:
-        self.entries = list(entries)
-        self._by_word: dict[str, list[int]] = {}
-        for position, (name, _) in enumerate(self.entries):
-            self._by_word.setdefault(min(name), []).append(position)
-
-    def within(self, words: Words) -> list[tuple[Words, T]]:
-        """The entries whose names `words` hold, in the table's order."""
-        positions = sorted(position for word in words for position in self._by_word.get(word, ()))
-        return [self.entries[position] for position in positions if self.entries[position][0] <= words]
+_SHORTEST_CORRECTED = 10
+"""Letters. A shorter word is too often one slip from another: "infection", "injection"."""
 
 
-@dataclass(frozen=True)
-class Operation:
-    rank: int
-    """Of two operations that a phrase names in as many words, the lower rank is meant."""
-    templates: tuple[str, ...]
-    """Codes with dots for the body system and body part."""
-    hollow_approach: str
-    tissues: tuple[str, ...]
+def rows(table: str) -> list[tuple[str, ...]]:
+    """The rows of a table, or of all the tables in a folder."""
+    paths = sorted((TABLES / table).glob("*.tsv")) or [TABLES / f"{table}.tsv"]
+    return [row for path in paths for row in read_table(path)]
 
 
-@dataclass(frozen=True)
-class Part:
-    sites: tuple[str, ...]
-    """Section, body system and body part characters."""
-    vague: bool = False
-    """A kind of tissue, such as "bone", whose site is only a guess."""
-
-
-@dataclass(frozen=True)
-class Approach:
-    characters: str
-    site: str
-    """Where an operation through this instrument is done if no part is named, or empty."""
-
-
-@dataclass(frozen=True)
-class Compound:
-    """A word such as "gastrojejunostomy", taken apart."""
-
-    roots: tuple[Words, ...]
-    suffix: str
-    operation: Operation
+def cells(name: Name) -> list[str]:
+    """The other cells of a name's row."""
+    return [cell.strip("-") for cell in name.code.split(";")]
 
 
 class Lexicon:
-    def __init__(self) -> None:
-        self._roots = {root: terms(plain) for roots, plain in _rows("roots") for root in alternatives(roots)}
-        verbs, self._suffixes = [], {}
-        for rank, (names, templates, hollow, tissues) in enumerate(_rows("operations")):
-            operation = Operation(rank, tuple(templates.split()), hollow, tuple(tissues.split()))
-            for name in alternatives(names):
-                if name.startswith("-"):
-                    self._suffixes[name[1:]] = operation
-                else:
-                    verbs.append((terms(name), operation))
-        self.operations = Names(verbs)
-        self.parts = _names(
-            (names, Part(tuple(sites.split()), bool(vague))) for names, sites, *vague in _rows("parts")
-        )
-        self.approaches = _names((names, Approach(*rest)) for names, *rest in _rows("approaches"))
-        self.hints = _names((names, terms(title)) for names, title in _rows("hints"))
-        self.named = _names((names, tuple(codes.split())) for names, codes in named_rows())
-        self.bare = _names((names, code) for names, code in _rows("bare"))
-        tables = (self.operations, self.parts, self.approaches, self.hints, self.named)
-        known = rewritten_words().union(*(name for table in tables for name, _ in table.entries))
-        regular = {
-            root + joint + suffix
-            for root in self._roots
-            for joint, suffix in (
-                ("", "ectomy"),
-                ("", "otomy"),
-                ("", "ostomy"),
-                ("o", "plasty"),
-                ("o", "scopy"),
-            )
-        }
-        # Short words are too often one slip from another word: "infection", "injection".
-        self._speller = Speller(known | regular, shortest=10)
-        self.compound = lru_cache(maxsize=1 << 14)(self._compound)
+    def __init__(self, vocabulary: Vocabulary, axes: Axes) -> None:
+        self._axes = axes
+        self._index = NameIndex.cached("procedures", vocabulary.checksum or axes.titles, self._names)
+        self.suffixes = frozenset(term[1:] for term in self._index.terms if term[0] == "~")
+        self.find = lru_cache(maxsize=1 << 10)(self._find)
 
-    def mend(self, written: list[str]) -> list[str]:
-        """Stems with typing slips corrected, and "salpingo oophorectomy" as one word."""
-        mended: list[str] = []
-        for word in written:
-            if not self.compound(word):
-                word = self._speller.correct(word)
-            while mended and mended[-1].endswith("o") and self.compound(mended[-1] + word):
-                word = mended.pop() + word
-            mended.append(word)
-        return mended
+    def terms(self, phrase: str) -> list[str]:
+        """With slips corrected, "salpingo oophorectomy" as one word, and "duodenojejunal" as two."""
+        written: list[str] = []
+        for word in normaliser().tokens(band_hours(phrase)):
+            if word not in self._known and not take_apart(word, self.suffixes):
+                if adjective := take_apart(word, word_class("adjective")):
+                    written += (term for root in adjective[0] for term in root)
+                    continue
+                word = self._speller.correct(word) if len(word) >= _SHORTEST_CORRECTED else word
+            while written and written[-1].endswith("o") and take_apart(written[-1] + word, self.suffixes):
+                word = written.pop() + word
+            written.append(word)
+        return normaliser().rewrite(written)
 
-    def _compound(self, word: str) -> Compound | None:
-        if len(word) > 50:
-            return None
-        for at in range(2, len(word) - 3):
-            if (suffix := word[at:]) in self._suffixes and (roots := next(self._splits(word[:at]), None)):
-                return Compound(roots, suffix, self._suffixes[suffix])
-        return None
+    def _find(self, terms: Terms) -> dict[str, list[Name]]:
+        """The names that have only these terms, by table and in its order."""
+        found = defaultdict(list)
+        for name in self._index.within(terms):
+            found[name.source].append(name)
+        return found
 
-    def _splits(self, stem: str) -> Iterator[tuple[Words, ...]]:
-        """Each way to read `stem` as roots and joining vowels, those with long first roots first."""
-        if not stem:
-            yield ()
-        for end in range(len(stem), 1, -1):
-            if (root := self._roots.get(stem[:end])) is not None:
-                rest = stem[end:]
-                for after in (rest[1:], rest) if rest[:1] in ("o", "i") else (rest,):
-                    yield from ((root, *others) if root else others for others in self._splits(after))
+    @cached_property
+    def _known(self) -> frozenset[str]:
+        return self._index.terms | normaliser().words | word_class("incidental") | word_class("matter")
 
+    @cached_property
+    def _speller(self) -> Speller:
+        endings = ("ectomy", "otomy", "ostomy", "oplasty", "oscopy")
+        return Speller(self._known | {root + ending for root in roots() for ending in endings})
 
-@cache
-def lexicon() -> Lexicon:
-    return Lexicon()
-
-
-def named_rows() -> list[tuple[str, ...]]:
-    return [row for path in sorted((TABLES / "named").glob("*.tsv")) for row in read_table(path)]
-
-
-def _rows(table: str) -> list[list[str]]:
-    return [["" if cell == "-" else cell for cell in row] for row in read_table(TABLES / f"{table}.tsv")]
-
-
-def _names(rows: Iterable[tuple[str, T]]) -> Names[T]:
-    return Names((terms(name), value) for names, value in rows for name in alternatives(names))
+    def _names(self) -> Iterator[Name]:
+        for table in ("named", "bare", "operations", "tissues", "approaches", "hints", "changes", "undone"):
+            for rank, (listed, *rest) in enumerate(rows(table)):
+                for text in alternatives(listed):
+                    terms = frozenset({f"~{text[1:]}"}) if text[0] == "-" else name_terms(text)
+                    yield Name(";".join(rest), text, terms, source=table, prior=-rank)
+        tissues = {name_terms(text) for listed, *_ in rows("tissues") for text in alternatives(listed)}
+        ours = [(text, sites) for listed, sites in rows("parts") for text in alternatives(listed)]
+        parts: dict[frozenset[str], dict[str, None]] = defaultdict(dict)
+        for text, sites in (*ours, *self._axes.parts()):
+            parts[name_terms(text) - SIDES].update(dict.fromkeys(sites.split()))
+        for terms, held in parts.items():
+            if terms not in tissues:
+                yield Name(" ".join(self._axes.widened(list(held))), "", terms, source="parts")
