@@ -94,6 +94,7 @@ def test_a_full_disk_stops_the_sending(bench):
 
 
 def test_a_cached_rerun_loads_neither_litellm_nor_torch_and_needs_no_key(bench):
+    bench.write(invented_cases(40))  # With 30 patients or fewer, an interval takes Student's t from scipy.
     bench.server.answer = lambda seen: "- Hypertension\n- N17.9"
     first = bench.evaluate()
     bench.query("delete from answers")
