@@ -72,7 +72,7 @@ def measure(seed: int, size: int, ways: Sequence[str]) -> dict[str, Bill]:
             if not flags and not math.isclose(result["micro_f1"], _simulated_f1(cases.values(), seed)):
                 raise SystemExit("The plain run's score is not that of the simulated answers.")
             bills[flags] = Bill(
-                billed_usd=server.till_usd,
+                billed_usd=server.bill_usd,
                 accounted_usd=output["cost_usd"],
                 bought=server.stats()["billed"],
                 used=result["scored"],

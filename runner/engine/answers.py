@@ -16,7 +16,7 @@ from runner.matching import Matcher
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
 from runner.store import Store, replies, runs
-from runner.store.records import Row
+from runner.store.records import LeaderboardRow
 from runner.strategy import Answer
 from runner.strategy.baselines import Baselines
 from runner.strategy.tools import run_tool
@@ -98,7 +98,7 @@ class ResultWriter:
 
 
 def finished_answers(
-    plan: Plan, store: Store, decisions: Decisions, row: Row
+    plan: Plan, store: Store, decisions: Decisions, row: LeaderboardRow
 ) -> Iterator[tuple[Unit, Counts, int, list[str]]]:
     """(unit, counts, reprompts, request keys) of a row's stored answers that need no more work."""
     for task in row.tasks:

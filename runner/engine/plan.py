@@ -19,7 +19,7 @@ from runner.prompting import truncation
 from runner.prompting.templates import Prompts
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
-from runner.store.records import ZERO_SHOT, Row, Run
+from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 from runner.strategy import STRATEGIES
 from runner.strategy.baselines import BASELINES
 from runner.strategy.examples import draw_examples, training_split
@@ -31,7 +31,7 @@ from runner.tasks import Task
 class PlannedRow:
     """A row of the leaderboard and how it gets its answers. A baseline has no target."""
 
-    row: Row
+    row: LeaderboardRow
     target: Target | None
     setup: Setup
 
@@ -74,7 +74,7 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
     rows = [_plan_row(target, setup, settings, tasks) for target in targets.values() for setup in setups]
     for name in chosen.baselines:
         if served := tuple(task for task in tasks if task in BASELINES[name]):
-            rows.append(PlannedRow(Row(name, ZERO_SHOT, served), None, setups[0]))
+            rows.append(PlannedRow(LeaderboardRow(name, ZERO_SHOT, served), None, setups[0]))
     if not rows:
         raise InputError("baseline/history predicts only diagnoses, so there is nothing to evaluate.")
 
@@ -149,7 +149,9 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
     name = ", ".join(each for each in differences if isinstance(each, str)) or ZERO_SHOT
     cap = target.parameters["max_tokens"]
     chars = model.window and truncation.prompt_chars(model.window, cap)
-    return PlannedRow(Row(model.id, name, tasks), target, replace(setup, prompt_chars=chars, max_tokens=cap))
+    return PlannedRow(
+        LeaderboardRow(model.id, name, tasks), target, replace(setup, prompt_chars=chars, max_tokens=cap)
+    )
 
 
 def _shown(value: object) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from runner.scoring.bootstrap import Array
 from runner.store import Store
-from runner.store.records import Invocation, Row, Run
+from runner.store.records import Invocation, LeaderboardRow, Run
 from runner.store.results import Scope, scopes
 from runner.tasks import Task
 
@@ -19,7 +19,7 @@ _NO_BRACKETS = str.maketrans("", "", "[]")
 class RowCounts:
     """One row's counts on one task. Arrays run over the task's cases, and hold zeros where not scored."""
 
-    row: Row
+    row: LeaderboardRow
     scored: Array
     """Whether each case has all its repeats. A case with only some would weigh less, so it waits."""
     counts: Array
@@ -75,7 +75,7 @@ def load_counts(
     return all_counts
 
 
-def _row_counts(scope: Scope, row: Row, places: Mapping[str, int]) -> RowCounts:
+def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) -> RowCounts:
     levels = len(scope.levels)
     # Another process may be adding answers, to cases that were not there a moment ago.
     found = [answer for answer in scope.counts(row.label) if answer[0] in places]

@@ -9,7 +9,7 @@ import numpy as np
 from runner.results.counts import RowCounts, TaskCounts
 from runner.scoring.bootstrap import Array, Estimate, estimate, f1_terms, ratio, resample
 from runner.scoring.counts import f1
-from runner.store.records import Row
+from runner.store.records import LeaderboardRow
 from runner.tasks import Task
 
 
@@ -35,7 +35,7 @@ class Level:
 class Figures:
     """A row's figures on one task, or on all of them if `task` is None."""
 
-    row: Row
+    row: LeaderboardRow
     task: Task | None
     cases: int
     scored: int
@@ -73,7 +73,7 @@ class _Part:
 
 def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Figures]]:
     """The figures by task, and those over all tasks for the rows that have every task."""
-    parts: dict[Row, list[_Part]] = {}
+    parts: dict[LeaderboardRow, list[_Part]] = {}
     for task_counts in all_counts:
         if task_counts.rows:
             sums = resample(

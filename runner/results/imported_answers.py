@@ -24,7 +24,7 @@ from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.items import Notation
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
-from runner.store.records import ZERO_SHOT, Row, Run
+from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 from runner.tasks import TASKS, Task
 from runner.text import encodable
 from runner.version import __version__
@@ -166,7 +166,7 @@ def _run(dataset: Dataset, tasks: Sequence[Task], contents: Mapping[tuple[str, T
         "answers": digest(sorted(contents.items(), key=lambda each: each[0])),
     }  # fmt: skip
     rows = tuple(
-        Row(
+        LeaderboardRow(
             model,
             ZERO_SHOT,
             tuple(task for task in tasks if (model, task) in contents or task not in answered),

@@ -19,7 +19,7 @@ from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.items import Notation
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
-from runner.store.records import Invocation, Row, Run
+from runner.store.records import Invocation, LeaderboardRow, Run
 from runner.store.results import Scope, scopes
 from runner.tasks import Task
 
@@ -112,7 +112,7 @@ def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:
     return vocabulary
 
 
-def _score_again(page: Scope, row: Row, scorer: Scorer, dataset: Dataset | None) -> int:
+def _score_again(page: Scope, row: LeaderboardRow, scorer: Scorer, dataset: Dataset | None) -> int:
     """Store a row's answers under `scorer`, and count those that a model gave and that are now unreadable."""
     stored, gold = list(page.answers(row.label)), dict(page.gold())
     answers = [_read_again(each) for each in stored]

@@ -12,7 +12,7 @@ State = Literal["running", "complete", "incomplete", "interrupted"]
 
 
 @dataclass(frozen=True)
-class Row:
+class LeaderboardRow:
     """A line of the leaderboard: one model asked in one way."""
 
     model: str
@@ -36,7 +36,7 @@ class Run:
     identity: Mapping[str, Any]
     """What the id is a checksum of: `data` and `prompts` (checksums), `tasks`, `reprompts`, `repeats`,
     `variants`, and `models` (by id: `endpoint`, `parameters`, `window`, `max_output`)."""
-    rows: tuple[Row, ...]
+    rows: tuple[LeaderboardRow, ...]
     data_name: str
     data_path: str
     notice: str | None = None

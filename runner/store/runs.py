@@ -13,7 +13,7 @@ from runner.errors import InputError
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
 from runner.store.database import Store
-from runner.store.records import Invocation, Row, Run, State
+from runner.store.records import Invocation, LeaderboardRow, Run, State
 from runner.tasks import Task
 from runner.text import encodable
 
@@ -45,7 +45,10 @@ def all_runs(store: Store) -> list[Run]:
         "group by runs.id order by max(started_at) desc"
     ):
         definition = json.loads(text)
-        rows = tuple(Row(row["model"], row["variant"], tuple(row["tasks"])) for row in definition.pop("rows"))
+        rows = tuple(
+            LeaderboardRow(row["model"], row["variant"], tuple(row["tasks"]))
+            for row in definition.pop("rows")
+        )
         runs.append(Run(identifier, created_at, rows=rows, **definition))
     return runs
 

@@ -70,7 +70,7 @@ def test_a_kill_between_submitting_and_recording_pays_nothing_twice(bench, model
     output = bench.evaluate(models=model, batch=True)
     assert output["complete"] and (len(bench.server.jobs), len(bench.server.seen)) == (1, 6)
     assert (output["cost_usd"], output["possibly_spent_usd"]) == (
-        pytest.approx(bench.server.till_usd, rel=1e-3),
+        pytest.approx(bench.server.bill_usd, rel=1e-3),
         0,
     )
 
@@ -114,7 +114,7 @@ def test_jobs_are_sized_to_the_budget(bench):
     options = {"batch": True, "max_tokens": 100, "budget": 0.0015}
     assert runner.quote(bench.data, models=MODEL, **options)["waves"] > 1
     assert bench.evaluate(**options)["complete"]
-    assert 1 < len(bench.server.jobs) <= 4 and bench.server.till_usd <= 0.0015
+    assert 1 < len(bench.server.jobs) <= 4 and bench.server.bill_usd <= 0.0015
 
 
 def test_with_precision_waves_hold_the_cases_likely_to_be_needed(bench):

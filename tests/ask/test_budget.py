@@ -14,13 +14,13 @@ def test_an_unknown_price_is_never_zero_and_counts_once_it_is_known(bench):
     with pytest.raises(runner.InputError, match="--budget needs a price"):
         bench.evaluate(models=UNPRICED, budget=5)
     output = bench.evaluate(models=UNPRICED, budget=5, price="0.10,0.50")
-    assert output["cost_usd"] == pytest.approx(bench.server.till_usd)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd)
 
 
 def test_a_reply_without_usage_stays_charged_at_its_worst_case(bench):
     bench.server.answer = lambda seen: Answer("- I10", usage=False)
     output = bench.evaluate(limit=1)
-    assert output["complete"] and output["possibly_spent_usd"] > bench.server.till_usd
+    assert output["complete"] and output["possibly_spent_usd"] > bench.server.bill_usd
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -37,7 +37,7 @@ def test_the_budget_holds_at_the_provider_and_a_larger_one_continues(bench, seed
     for budget in (chance.uniform(0.3, 1), chance.uniform(2, 3)):
         output = bench.evaluate(budget=budget, **options)
         assert not output["complete"] and "--budget" in output["problems"][0]
-        assert server.till_usd <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9 <= budget + 1e-9
+        assert server.bill_usd <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9 <= budget + 1e-9
         assert output["cost_usd"] + output["possibly_spent_usd"] > budget - 0.35  # One worst case.
         counts.append(sum(scored(output).values()))
     assert counts[0] < counts[1]
@@ -53,4 +53,4 @@ def test_each_shard_spends_only_its_share(bench):
     bench.write(invented_cases(200))
     for index in range(2):
         bench.evaluate(shard=(index, 2), cache=f"part{index}", budget=0.001, max_tokens=60)
-    assert 0.0005 < bench.server.till_usd <= 0.001
+    assert 0.0005 < bench.server.bill_usd <= 0.001

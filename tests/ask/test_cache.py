@@ -12,7 +12,7 @@ def test_a_shared_record_earns_the_providers_discount(bench, model):
     output = bench.evaluate(models=model)
     hits = [case_number(seen) for seen in bench.server.seen if seen.cached_tokens]
     assert sorted(hits) == [0, 0, 0, 1, 1, 1, 2, 2, 2]
-    assert output["cost_usd"] == pytest.approx(bench.server.till_usd)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_nothing_is_paid_for_twice(bench):
     again = bench.evaluate(limit=4)
     assert (first["new"], again["new"], again["spent_now_usd"]) == (True, False, 0)
     assert levels(again) == levels(first)
-    assert again["saved_usd"] == pytest.approx(first["cost_usd"]) == pytest.approx(bench.server.till_usd)
+    assert again["saved_usd"] == pytest.approx(first["cost_usd"]) == pytest.approx(bench.server.bill_usd)
     assert bench.evaluate(seed=3, concurrency=2)["run"] == first["run"]
     other = bench.evaluate(models=f"{MODEL},baseline/frequent")
     assert (other["new"], other["cost_usd"]) == (True, 0)

@@ -18,7 +18,7 @@ from tests.rigs.workbench import MODEL, finish, invented_cases, levels, wait_unt
 def test_kills_at_random_moments_cost_only_what_was_in_flight(bench):
     bench.write(invented_cases(120))
     clean = bench.evaluate(cache="clean")
-    billed_before, chance, kills = bench.server.till_usd, random.Random(5), 4
+    billed_before, chance, kills = bench.server.bill_usd, random.Random(5), 4
     bench.server.latency_s = 0.03
     for _ in range(kills):
         enough = len(bench.server.seen) + chance.randint(1, 25)
@@ -30,7 +30,7 @@ def test_kills_at_random_moments_cost_only_what_was_in_flight(bench):
     assert output["complete"] and levels(output) == levels(clean)
     assert len(bench.billed) - 2 * 120 <= 4 * kills
     assert output["cost_usd"] == pytest.approx(clean["cost_usd"])
-    assert bench.server.till_usd - billed_before <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9
+    assert bench.server.bill_usd - billed_before <= output["cost_usd"] + output["possibly_spent_usd"] + 1e-9
 
 
 @pytest.mark.parametrize("journal", ["wal", "delete"])

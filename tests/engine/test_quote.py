@@ -7,14 +7,14 @@ from tests.rigs.workbench import MODEL
 
 def test_the_quote_counts_what_is_cached_and_bounds_the_bill(bench):
     bench.evaluate(limit=2, max_tokens=50)
-    before = bench.server.till_usd
+    before = bench.server.bill_usd
     quote = runner.quote(bench.data, models=MODEL, max_tokens=50)
     [line] = quote["lines"]
     assert (line["requests"], line["cached"], len(bench.server.seen)) == (6, 2, 2)
     bench.server.answer = lambda seen: Answer("Well now. " * 500, reasoning_tokens=60)
     bench.evaluate(max_tokens=50)
     assert len(bench.server.seen) == 2 + 4 * 6
-    assert quote["expected_usd"] < bench.server.till_usd - before <= quote["worst_usd"]
+    assert quote["expected_usd"] < bench.server.bill_usd - before <= quote["worst_usd"]
 
 
 def test_the_quotes_time_follows_the_limits(bench):

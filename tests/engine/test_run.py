@@ -75,7 +75,7 @@ def test_a_cap_spent_on_reasoning_is_raised_once(bench, reasoning, outcome):
     output = bench.evaluate(limit=1, max_tokens=100)
     assert [seen.max_tokens for seen in bench.server.seen] == [100, 400]
     assert bench.query("select outcome from answers") == [(outcome,)]
-    assert output["cost_usd"] == pytest.approx(bench.server.till_usd)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd)
 
 
 def test_an_overflow_shortens_the_record_and_is_replayed_from_the_store(bench):

@@ -75,7 +75,7 @@ def test_a_job_from_upload_to_discard(server, model):
     replies = [read_reply(results[request.key]) for request in requests]
     assert [reply.text for reply in replies] == [f"CASE {number}\u2028É" for number in range(12)]
     assert sum(model.price.cost(reply.usage, batch=True) for reply in replies) == pytest.approx(
-        server.till_usd
+        server.bill_usd
     )
     assert server.files == {}
     assert (gone.ended, gone.error.maybe_billed) == (True, True)
@@ -169,7 +169,7 @@ def test_a_job_that_fails_whole_raises_its_error(server, code, failure):
         run_job(model, [request_for(model)])
     status = using(model, lambda service: service.status(server.jobs[0].id))
     assert raised.value.failure == status.error.failure == failure
-    assert server.till_usd == 0
+    assert server.bill_usd == 0
 
 
 def test_a_job_takes_no_proxy_to_this_machine_and_logs_no_record(server, model, monkeypatch, caplog):

@@ -215,7 +215,7 @@ def test_prefix_caching_keeps_the_text_and_is_priced_as_the_provider_bills(serve
     assert [seen.messages for seen in server.seen] == [list(request.messages) for request in requests]
     assert (server.seen[0].marked_prefix is not None) == (provider in ("anthropic", "bedrock"))
     assert usages[0].cached_tokens == 0 < usages[1].cached_tokens
-    assert sum(map(model.price.cost, usages)) == pytest.approx(server.till_usd)
+    assert sum(map(model.price.cost, usages)) == pytest.approx(server.bill_usd)
 
 
 @pytest.mark.parametrize("provider", [*MAIN, "ollama"])

@@ -30,7 +30,7 @@ def test_the_till_bills_a_broken_reply_but_not_a_refusal():
     with Loopback(answer=lambda seen: outcomes[seen.number], price=(1, 10)) as server:
         statuses = [post(server.url, max_tokens=5).status_code for _ in outcomes]
     assert statuses == [200, 503, 200]
-    assert server.till == {"m": pytest.approx(2 * (100 * 1 + 5 * 10) / 1e6)}
+    assert server.bills == {"m": pytest.approx(2 * (100 * 1 + 5 * 10) / 1e6)}
 
 
 def test_as_a_process():

@@ -118,7 +118,7 @@ def test_a_real_conversation_is_shown_once_from_prompt_to_reprompt(bench, cli):
     ]
     assert [step["text"] for step in found["conversation"][2::2]] == ["Hmm, that is a hard one.", "- I10"]
     [listed] = cli("runs", "--json").json["runs"]
-    assert listed["cost_usd"] == pytest.approx(bench.server.till_usd)
+    assert listed["cost_usd"] == pytest.approx(bench.server.bill_usd)
     assert bench.query("select cost_usd from run_list") == [(listed["cost_usd"],)]
 
 

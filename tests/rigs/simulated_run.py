@@ -14,7 +14,7 @@ from runner.scoring.answers import AnswerOutcome, ScoredAnswer, ScoredItem
 from runner.scoring.counts import count
 from runner.scoring.scorer import WRITTEN, Scorer
 from runner.store import Store, replies, runs
-from runner.store.records import ZERO_SHOT, Row, Run
+from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 from runner.tasks import TASKS, Task
 
 _MODELS = (
@@ -78,7 +78,7 @@ class _Simulation:
 def fill_store(store: Store, *, models: int, cases: int, tasks: Sequence[Task] = TASKS) -> Run:
     """Record a complete simulated run. The last of its `models` rows is a baseline."""
     names = [_MODELS[n] if n < len(_MODELS) else f"openai/simulated-{n}" for n in range(models - 1)]
-    rows = tuple(Row(name, ZERO_SHOT, tuple(tasks)) for name in [*names, "baseline/frequent"])
+    rows = tuple(LeaderboardRow(name, ZERO_SHOT, tuple(tasks)) for name in [*names, "baseline/frequent"])
     settings = {"endpoint": None, "parameters": {}, "window": 128_000, "max_output": 8000}
     identity = {
         "data": digest(["simulated", cases]), "prompts": digest("simulated"), "tasks": list(tasks),
@@ -112,7 +112,7 @@ def _case(number: int, simulations: dict[Task, _Simulation]) -> Case:
 
 
 def _answers(
-    store: Store, row: Row, simulation: _Simulation, cases: Sequence[Case]
+    store: Store, row: LeaderboardRow, simulation: _Simulation, cases: Sequence[Case]
 ) -> Iterator[tuple[str, Case, ScoredAnswer]]:
     task, vocabulary = simulation.vocabulary.task, simulation.vocabulary
     draw = random.Random(f"{row.model} {task}")

@@ -16,7 +16,7 @@ from runner.provider.call import Reply, Request
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.scorer import Scorer
 from runner.store import Store, replies, runs
-from runner.store.records import ZERO_SHOT, Row, Run
+from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 from runner.tasks import TASKS
 
 DRUGS = ["A02BC", "B01AB", "C03CA", "J01DD", "N02BE", "R03AC"]
@@ -48,7 +48,8 @@ def record(store, cases, models, *, sizes=None, matcher="clinical", state="compl
         "models": {name: {} for name in models}, **identity,
     }  # fmt: skip
     rows = tuple(
-        Row(name, ZERO_SHOT, ("diagnoses",) if "history" in name else tuple(tasks)) for name in models
+        LeaderboardRow(name, ZERO_SHOT, ("diagnoses",) if "history" in name else tuple(tasks))
+        for name in models
     )
     details = {"data_name": "invented", "data_path": "", **(run or {})}
     made = Run(runs.run_id(identity), time.time(), identity, rows, **details)

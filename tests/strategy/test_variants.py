@@ -101,7 +101,7 @@ def test_an_agent_goes_through_batch_jobs_and_the_budget_like_any_other(bench):
     bench.server.answer = lambda seen: "- I10" if tool_results(seen) else Answer(tool_calls=calls)
     output = bench.evaluate(strategy="agent", batch=True, budget=1)
     assert output["complete"] and len(bench.server.jobs) == 2
-    assert output["cost_usd"] == pytest.approx(bench.server.till_usd, rel=1e-3)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd, rel=1e-3)
 
 
 def test_a_model_without_tools_is_refused(bench):
@@ -119,7 +119,7 @@ def test_a_workflow_is_one_conversation_that_shows_nothing_early(bench):
     assert all(steps[-1].messages[: len(step.messages)] == step.messages for step in steps)
     assert [shown(step) for step in steps] == [{"profile", "note"}] * 3 + [set(PARTS)]
     assert [it["scored"] for it in output["results"]] == [1] * 4
-    assert output["overall"][0]["cost_usd"] == pytest.approx(bench.server.till_usd)
+    assert output["overall"][0]["cost_usd"] == pytest.approx(bench.server.bill_usd)
 
 
 def test_a_workflow_fits_the_embedded_models_small_window(bench):

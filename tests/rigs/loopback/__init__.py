@@ -7,7 +7,7 @@ published formats, and shares no code with `runner`.
     with Loopback(latency_s=0.05, rpm=1200) as server:
         subprocess.run([...], env=os.environ | server.env("openai", "anthropic"))
         server.seen          # a Seen for each chat request and batch row, in order of arrival
-        server.till_usd      # what the provider would charge; server.till has it by model
+        server.bill_usd      # what the provider would charge; server.bills has it by model
         server.max_in_flight
         server.jobs          # a Job for each batch job
 

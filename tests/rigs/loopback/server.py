@@ -57,7 +57,7 @@ class Loopback(Options):
     def reset(self):
         """Forget every request, charge, quota and job. The options stay."""
         self.seen = []
-        self.till = {}
+        self.bills = {}
         self.max_in_flight = 0
         self.other_paths = []
         """The paths of requests that no API here serves."""
@@ -83,8 +83,8 @@ class Loopback(Options):
             raise self._crash  # Or a fault in `answer` would pass for a provider's 500.
 
     @property
-    def till_usd(self):
-        return sum(self.till.copy().values())
+    def bill_usd(self):
+        return sum(self.bills.copy().values())
 
     @property
     def jobs(self):
@@ -116,8 +116,8 @@ class Loopback(Options):
             "faults": Counter(it.fault for it in seen if it.fault),
             "input_tokens": sum(it.input_tokens for it in seen if it.billed),
             "output_tokens": sum(it.output_tokens for it in seen if it.billed),
-            "till_usd": self.till_usd,
-            "till": dict(self.till),
+            "bill_usd": self.bill_usd,
+            "bills": dict(self.bills),
             "in_flight": self.in_flight,
             "max_in_flight": self.max_in_flight,
             "span_s": max(ends) - seen[0].time if ends else 0.0,
@@ -267,7 +267,7 @@ class Loopback(Options):
             2e6 if seen.batch else 1e6
         )
         seen.billed = True
-        self.till[seen.model] = self.till.get(seen.model, 0.0) + seen.cost_usd
+        self.bills[seen.model] = self.bills.get(seen.model, 0.0) + seen.cost_usd
         return answer, fault
 
 
