@@ -17,6 +17,7 @@ _SHAPES: dict[Task, re.Pattern[str]] = {
     "labs": re.compile(r"[0-9]{1,7}-[0-9]"),
     "prescriptions": re.compile(r"[ABCDGHJLMNPRSV](?:[0-9]{2}(?:[A-Z](?:[A-Z](?:[0-9]{2})?)?)?)?"),
 }
+_PLACEHOLDERS: dict[Task, str] = {"diagnoses": "X", "procedures": "Z"}
 
 
 def normalise(task: Task, written: str) -> str | None:
@@ -31,6 +32,20 @@ def normalise(task: Task, written: str) -> str | None:
     if not _SHAPES[task].fullmatch(code):
         return None
     return f"{code[:3]}.{code[3:]}" if task == "diagnoses" and len(code) > 3 else code
+
+
+def as_written(task: Task, written: str) -> str | None:
+    """As `normalise`, but a code with placeholders to spare is kept whole, for the vocabulary to repair.
+
+    >>> as_written("diagnoses", "w19xxxxa"), as_written("procedures", "BW03ZZZZ")
+    ('W19.XXXXA', 'BW03ZZZZ')
+    """
+    if (code := normalise(task, written)) or task not in _PLACEHOLDERS:
+        return code
+    code = written.strip().upper().replace(".", "")
+    if not normalise(task, code[:3] + code[3:].replace(_PLACEHOLDERS[task], "")) or len(code) > 12:
+        return None
+    return f"{code[:3]}.{code[3:]}" if task == "diagnoses" else code
 
 
 def has_loinc_check_digit(code: str) -> bool:

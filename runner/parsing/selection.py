@@ -1,288 +1,296 @@
-"""Walk an answer's outline and pick the nodes that are decisions."""
+"""Walk an outline, and tell the decisions from the headings over them and the remarks under them."""
 
-import re
 from dataclasses import dataclass, field
 
-from runner.parsing.cues import looks_like
-from runner.parsing.grouping import SURE, are_categories, leaning, with_neighbours
-from runner.parsing.items import Item
-from runner.parsing.labels import role_of
-from runner.parsing.lines import read_line
-from runner.parsing.outline import Node
-from runner.parsing.phrases import outside_brackets, phrase_head, split_label
-from runner.parsing.prose import read_prose
-from runner.parsing.records import (
-    as_lines,
-    coded_entry,
-    is_declined,
-    is_record,
-    key_of,
-    read_record,
-    with_code_below,
-    with_records,
-    with_sections,
-)
-from runner.parsing.stance import (
-    asks_for_more,
+from runner.parsing.entry import MAX_PHRASE_CHARS, read_entry, sentences, split_label
+from runner.parsing.items import Item, Node
+from runner.parsing.statements import are_typical, says_none
+from runner.parsing.wording import (
+    Field,
+    Role,
+    field_of,
+    has,
+    is_general,
     is_sentence,
-    is_withdrawn,
-    opens_as_talk,
-    says_none,
+    is_typical,
+    listed,
+    opens_with,
+    role_of,
+    without_brackets,
+    words_of,
 )
 from runner.parsing.written import find_codes
+from runner.phrases.clauses import is_withdrawn
 from runner.tasks import Task
-
-_MAX_PLAIN_WORDS = 14
-_ADDS = re.compile(r"\b(?:also|in addition|additionally|(?:secondary|other) diagnoses)\b", re.IGNORECASE)
-_HEDGES = re.compile(r"\b(?:consider\w*|may|might|could|can|if|depending)\b", re.IGNORECASE)
-_ORDER = re.compile(
-    r"(?:for [^,]{1,40}, )?(?:start|give|order|continue|check|send|obtain|perform|begin|treat )",
-    re.IGNORECASE,
-)
-_SEQUEL = re.compile(r"(?:secondary|other|additional|comorbid)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
 class Selection:
-    """What a walk found. Sentences and asides count only when nothing is listed."""
+    """What the nodes that were walked say."""
 
     task: Task
-    listed: list[Item] = field(default_factory=list)
-    sentences: list[str] = field(default_factory=list)
-    asides: list[Node] = field(default_factory=list)
+    entries: list[tuple[Item, bool]] = field(default_factory=list)
+    """Each item, and whether layout makes it one: it has a marker, or a label announces it."""
+    secondary: list[Node] = field(default_factory=list)
+    prose: list[str] = field(default_factory=list)
+    unread: int = 0
+    """Entries of a list that are sentences."""
     withdrew: bool = False
-    """Whether something was named only to be held, stopped or ruled out."""
     said_none: bool = False
-    """Whether the answer said that nothing is needed before it listed anything."""
 
-    def stated(self) -> list[Item]:
-        """The decisions in the sentences."""
-        return [item for text in self.sentences for item in read_prose(text, self.task)]
+    @property
+    def items(self) -> list[Item]:
+        """Beside a list, an unmarked line is a title or a remark unless it is plainly a decision."""
+        listing = any(marked for _, marked in self.entries)
+        return [x for x, marked in self.entries if marked or not listing or are_typical([x], self.task, 1)]
 
-    def walk(self, nodes: list[Node]) -> None:
-        nodes = with_records(with_sections(nodes, self.task), self.task)
-        has_list = any(node.kind == "bullet" or node.children for node in nodes)
-        names = [node for node in nodes if node.kind != "line" or not self._is_prose(node.text)]
-        groups = self._groups(nodes)
-        labelled = are_categories([node.text for node in names if not node.children], self.task)
-        skipping = False
+    def walk(self, nodes: list[Node], *, alone: bool = False) -> "Selection":
+        """`alone` says that the nodes are the whole answer, so that a single line may be a series."""
+        nodes = self._with_fields(nodes)
+        announced = alone and sum(not is_sentence(node.text) for node in nodes) == 1
         for node in nodes:
-            if node.kind == "line" and not node.children and len(node.text.split()) <= 5:
-                role = role_of(node.text, self.task) if not re.search(r"[:\d]", node.text) else "other"
-                if role in ("aside", "withdrawn") and self._is_title(node.text):
-                    skipping = True  # A heading with no markup, over plain lines.
-                elif role == "heading" or node.after_gap:
-                    skipping = False
-            elif node.after_gap or node.kind == "heading":
-                skipping = False
-            if skipping:
-                continue
-            if node.fields:
-                self._record(node)
-            elif node.children:
-                self._parent(node, groups=id(node) in groups)
-            else:
-                self._leaf(node, alone=len(names) == 1, beside_list=has_list, among_categories=labelled)
+            if node.struck:
+                self.withdrew = True
+            elif node.text:
+                self._visit(node, announced=announced and not node.marked)
+        return self
 
-    def _is_title(self, text: str) -> bool:
-        words = [word for word in text.lower().split() if role_of(word, self.task) == "other"]
-        condition = text.lower().startswith("if ") and "," not in text
-        return (
-            (condition or set(words) <= {"not", "do", "out", "ruled", "follow", "up", "next", "steps"})
-            and not looks_like(self.task, text)
-            and text[-1] != "."
-        )
-
-    def _is_prose(self, text: str) -> bool:
-        label, rest = split_label(text)
-        if opens_as_talk(label):
-            return True
-        codes = find_codes(label, self.task)
-        if codes and codes[0].start == 0:
-            return False
-        if is_sentence(outside_brackets(label).split(". ")[0]):
-            return True
-        if rest and role_of(label, self.task) == "heading":
-            return opens_as_talk(rest)
-        first = phrase_head(label, self.task).split(",")[0]
-        return not codes and len(first.split()) > _MAX_PLAIN_WORDS and text.endswith(".")
-
-    def _leaf(self, node: Node, *, alone: bool, beside_list: bool, among_categories: bool = False) -> None:
-        text = node.text
-        if "," in text and all(key_of(cell, self.task) for cell in text.split(",")):
-            return  # The header of comma-separated rows.
-        if not self.listed and says_none(text) and (self._is_prose(text) or not read_line(text, self.task)):
-            label, rest = split_label(text)
-            self.said_none = self.said_none or not rest or role_of(label, self.task) != "aside"
-        if node.kind == "bullet" and opens_as_talk(text) and not split_label(text)[1]:
-            self.listed += read_prose(text, self.task)
-        elif node.kind != "bullet" and self._is_prose(text):
-            label, rest = split_label(text)
-            ends_in_list = rest and not is_sentence(rest) and role_of(label, self.task) != "withdrawn"
+    def _with_fields(self, nodes: list[Node]) -> list[Node]:
+        """Put lines such as "Code: I10" and "Dose: 5 mg" under the line that they describe."""
+        kept: list[Node] = []
+        held: set[Field | None] = set()
+        for node in nodes:
+            key = self._field(node)
             if (
-                ends_in_list
-                and not beside_list
-                and (looks_like(self.task, rest) or find_codes(rest, self.task))
+                key in ("name", "description")
+                and kept
+                and self._field(kept[-1]) == "code"
+                and "name" not in held
             ):
-                first, _, last = label.rpartition(". ")
-                if _SEQUEL.match(last):
-                    self.listed += read_prose(first, self.task)
-                self.listed += read_line(rest, self.task, listing=True)
-            elif self.listed and _ADDS.search(text) and not _HEDGES.search(text):
-                self.listed += read_prose(text, self.task)
+                kept[-1] = Node(kept[-1].text, [node, *kept[-1].children, *node.children], kept[-1].marked)
+                held.add("name")
+            elif (
+                kept
+                and key not in (None, "name")
+                and not (key in held and key in ("code", "description"))
+                and len(find_codes(node.text, self.task)) < 2
+            ):
+                kept[-1].children.append(node)
+                held.add(key)
             else:
-                self.sentences.append(rest if rest and opens_as_talk(rest) else text)
-        elif items := read_line(
-            text, self.task, listing=alone or self._is_series(node), among_categories=among_categories
-        ):
-            hedged = beside_list and node.kind == "line" and _HEDGES.search(split_label(text)[0])
-            typical = items[0].code or (looks_like(self.task, text) and not hedged)
-            remark = (
-                node.kind == "line"
-                and text.endswith((".", "!"))
-                and (beside_list or text.endswith("!") or len((items[0].phrase or "").split()) > 4)
-            )
-            if node.kind == "line" and self._is_orders(text):
-                self.listed += read_prose(text, self.task) or items
-            elif typical or not (remark or (node.kind == "heading" and text.endswith(":"))):
-                self.listed += items
+                kept.append(node)
+                held = {key, *map(self._field, node.children)}
+        return kept
+
+    def _field(self, node: Node) -> Field | None:
+        label, mark, rest = split_label(node.text)
+        return field_of(label, self.task) if mark == ":" and rest and len(label) < 40 else None
+
+    def _visit(self, node: Node, *, announced: bool) -> None:
+        label, mark, rest = split_label(node.text, node.bold)
+        bare = (not mark and not node.children) or len(rest.split(": ")) > 12
+        if bare or (find_codes(label, self.task) and not is_sentence(label)):
+            self._decide(node, announced=announced)
+        elif is_sentence(label) or (not rest and mark and len(words_of(label)) > 7 and not node.marked):
+            self._follow_sentence(node, label, rest)
         else:
-            self.withdrew = self.withdrew or is_withdrawn(text)
-            if role_of(split_label(text)[0], self.task) == "aside":
-                self.asides.append(Node(split_label(text)[1], "line"))
+            self._follow_label(node, label, rest, role_of(label, self.task))
 
-    def _is_orders(self, text: str) -> bool:
-        """Whether a line is a paragraph of commands: "Start heparin. Hold warfarin."."""
-        return bool(_ORDER.match(text)) and text.endswith(".") and not split_label(text)[1]
-
-    def _is_series(self, node: Node) -> bool:
-        parts = outside_brackets(node.text).split(", ")
-        return len(parts) > 2 and all(looks_like(self.task, part) for part in parts)
-
-    def _record(self, node: Node) -> None:
-        if is_declined(node.fields, self.task) and is_record(node, self.task):
-            self.withdrew = True
-        elif is_record(node, self.task):
-            items = read_record(node.fields, self.task)
-            lists = [child for child in node.children if role_of(child.text, self.task) == "heading"]
-            lists = [child for child in lists if key_of(child.text, self.task) != "code"]
-            only_groups = lists and len(items) == 1 and not items[0].code
-            if not (only_groups and role_of(items[0].phrase or "", self.task) != "other"):
-                self.listed += with_code_below(items, node.children, self.task)
-            self.walk(lists if items else node.children)
-            self.said_none = self.said_none or (not self.listed and any(says_none(v) for _, v in node.fields))
-        else:
-            if any(
-                key_of(key, self.task) in ("status", "detail") and is_withdrawn(f"x: {v}")
-                for key, v in node.fields
-            ):
-                return
-            lines = as_lines(node)
-            groups = self._groups(lines)
-            for line in lines:
-                if line.children:
-                    self._parent(line, groups=id(line) in groups)
-                else:
-                    self._leaf(line, alone=False, beside_list=True)
-
-    def _parent(self, node: Node, *, groups: bool) -> None:
-        task, text = self.task, node.text.rstrip(":")
-        label, rest = split_label(text)
-        coded = bool(find_codes(text, task))
-        if not self.listed and _SEQUEL.match(text):
-            self.listed += self.stated()  # The first decision was given in a sentence.
-        if not coded and self._is_prose(text):
-            self._introduced(node)
+    def _follow_sentence(self, node: Node, label: str, rest: str) -> None:
+        """A sentence that leads in to a list. What it calls the list decides, and no other of its words."""
+        if node.marked and read_entry(node.text, self.task, bold=node.bold):
+            self._decide(node)
             return
-        role = "other" if coded else role_of(label, task)
-        if role == "heading" and rest:
-            role = role_of(rest, task)
-        children = with_records(node.children, task, join=False)
-        fields = [pair for child in children for pair in child.fields]
+        last = sentences(label)[-1]
+        below = [Node(rest, node.children)] if rest else node.children
+        own = has("noun", last, self.task)
+        if not below or (rest and not own and not has("list", last)):
+            self._decide(node)
+        elif (
+            is_withdrawn(last.rpartition(", ")[2], self.task)
+            and not has("declines", last)
+            and len(words_of(last)) < 12
+        ):
+            self.withdrew = True
+        elif (not own and (has("aside", last) or has("other task", last, self.task) or self.entries)) or (
+            self.entries and (has("secondary", last, self.task) or has("other task", last, self.task))
+        ):
+            self.secondary += below
+        else:
+            self.said_none = self.said_none or says_none(label, self.task)
+            self.walk(below, alone=True)
+
+    def _follow_label(self, node: Node, label: str, rest: str, role: Role) -> None:
+        below = [Node(rest, node.children, marked=node.marked)] if rest else node.children
         if role == "withdrawn":
             self.withdrew = True
-            self.walk([child for child in children if child.kind == "heading" and node.kind == "heading"])
-        elif role == "aside" and not (looks_like(task, label) and node.kind == "bullet"):
-            self.asides += children
-            self.walk([child for child in children if self._is_own_section(child)])
-        elif role == "heading" or groups:
-            self.walk(node.children)
-        elif is_declined(fields, task) or any(is_withdrawn(f"x: {child.text}") for child in children[:1]):
-            self.withdrew = True
+            self.said_none = self.said_none or says_none(label, self.task)
+            self.walk([child for child in node.children if self._is_section(child)])
+        elif role in ("aside", "secondary"):
+            self.secondary += below * (role == "secondary")
+            self.walk([child for child in node.children if self._is_section(child)])
+        elif role == "heading" or self._field(node) in ("name", "description", "code"):
+            self._take(self._below(label, rest, node), label, announced=bool(rest))
+        elif self._is_category(label, role, inner := self._below(label, rest, node), node):
+            self._take(inner, label, announced=True)
         else:
-            self.listed += with_code_below(read_line(text, task), children, task)
-            if node.kind != "bullet":
-                self.walk(
-                    [child for child in children if child.kind == "heading" and self._is_own_section(child)]
-                )
+            self._decide(node)
 
-    def _is_own_section(self, node: Node) -> bool:
-        label = split_label(node.text)[0]
-        if not node.text or node.kind == "bullet":
-            return False
-        return role_of(label, self.task) == "heading" or (node.kind == "heading" and opens_as_talk(label))
-
-    def _introduced(self, node: Node) -> None:
-        """A list after a sentence. Only the last sentence says what the list is."""
-        self._leaf(Node(node.text.rstrip(":"), "line"), alone=False, beside_list=True)
-        last = node.text.rpartition(". ")[2].lower()
-        role = role_of(last.rpartition(", ")[2].rpartition(" but ")[2], self.task)
-        conditional = (
-            last.startswith(("if ", "should ", "however, if", "only if", "in case")) or " if " in last
+    def _is_section(self, node: Node) -> bool:
+        """Whether a heading of the answer stands under another only by its size."""
+        label = node.text.rstrip(":")
+        return (
+            bool(node.children) and has("noun", label, self.task) and role_of(label, self.task) == "heading"
         )
-        facts = "presents with" in last or "findings" in last or asks_for_more(last)
-        titles = node.kind == "heading" or node.text.endswith(":")
-        if role == "withdrawn" and titles and not self.said_none:
-            self.withdrew = True
-        elif facts or (self.said_none and (conditional or role in ("aside", "withdrawn"))):
+
+    def _below(self, label: str, rest: str, node: Node) -> "Selection":
+        inner = Selection(self.task)
+        if not rest:
+            return inner.walk(node.children, alone=True)
+        if is_sentence(rest) and node.children and not read_entry(rest, self.task):
+            return inner.walk(node.children)
+        last = (words_of(label) or ("",))[-1]
+        single = last.isdigit() or last == "diagnosis" or (field_of(last, self.task) and last[-1] != "s")
+        inner._visit(Node(rest, node.children), announced=not single)
+        for sentence in sentences(rest)[1:] if ":" in rest else ():  # "Scheduled: senna. PRN: bisacodyl."
+            if is_general(split_label(sentence)[0]):
+                inner._visit(Node(sentence), announced=True)
+        return inner
+
+    def _is_category(self, label: str, role: Role, inner: "Selection", node: Node) -> bool:
+        """Whether a label that could be a decision only groups those after it."""
+        items = [item for item, _ in inner.entries]
+        if not items or self._own_code(node):
+            return inner.withdrew and not items and not is_typical(label, self.task) and role == "class"
+        typical, titled = (
+            is_typical(without_brackets(label), self.task),
+            all(x.code and x.phrase for x in items),
+        )
+        described = any(
+            opens_with("explains", item.phrase or "") or opens_with("continues", item.phrase or "", self.task)
+            for item in items
+        )
+        if described or inner.unread > len(items):
+            return (
+                not typical
+                and role == "class"
+                and self.task == "prescriptions"
+                and are_typical(items, self.task, 0.5)
+            )
+        if split_label(node.text, node.bold)[2]:
+            short = all(
+                len(words_of(item.phrase or "")) < (14 if self.task == "prescriptions" else 6)
+                for item in items
+            )
+            open_to = role == "class" or self.task != "diagnoses" or titled
+            return (
+                (not typical or (role == "class" and self.task == "labs"))
+                and short
+                and open_to
+                and are_typical(items, self.task, 0.6)
+            )
+        if role == "class":
+            return are_typical(items, self.task, 0.5) or not typical
+        return titled or (
+            not typical
+            and are_typical(items, self.task, 0.5)
+            and not (self.task == "diagnoses" and node.marked and inner.prose)
+        )
+
+    def _take(self, inner: "Selection", label: str, *, announced: bool) -> None:
+        """Add what stands under a heading. A specimen in the heading goes with each test."""
+        specimens = listed("specimen").intersection(words_of(label)) if self.task == "labs" else ()
+        shared = len(specimens) == 1 and not {"and", "blood", "serum"}.intersection(words_of(label))
+        for item, marked in inner.entries:
+            if (
+                shared
+                and item.phrase
+                and not has("specimen", item.phrase)
+                and not has("own specimen", item.phrase)
+            ):
+                item = Item(item.code, f"{item.phrase} ({min(specimens)})"[:MAX_PHRASE_CHARS])
+            self.entries.append((item, marked or announced))
+        self.secondary += inner.secondary
+        self.prose += inner.prose
+        self.unread += inner.unread
+        self.withdrew = self.withdrew or inner.withdrew
+        self.said_none = self.said_none or inner.said_none
+
+    def _own_code(self, node: Node) -> str | None:
+        """The code on a line of its own under a decision."""
+        for child in node.children:
+            text = child.text
+            if self._field(child) == "code" and (
+                codes := find_codes(f"code: {split_label(text)[2]}", self.task)
+            ):
+                return codes[0].code
+            if len(node.children) == 1 and (codes := find_codes(text, self.task)) and len(text) < 12:
+                return codes[0].code
+        return None
+
+    def _decide(self, node: Node, *, announced: bool = False) -> None:
+        """Read a line that is no heading, with the code, name, details and status that stand under it."""
+        if (
+            says_none(node.text[:300], self.task)
+            and not find_codes(node.text, self.task)
+            and not is_typical(
+                split_label(sentences(node.text)[0])[0].partition("no ")[0]
+                * (not opens_with("nothing", node.text)),
+                self.task,
+            )
+        ):
+            self.said_none = True
             return
-        elif self.listed and (conditional or role == "aside"):
-            self.asides += node.children
-        else:
+        items = read_entry(node.text, self.task, bold=node.bold, announced=announced)
+        wordy = is_sentence(sentences(split_label(node.text, node.bold)[0])[0])
+        if items is None or (items and not node.marked and not self._stands_unmarked(node, items, wordy)):
+            self.prose.append(node.text)
+            self.unread += node.marked and wordy
             self.walk(node.children)
+            return
+        fields = [(self._field(child), split_label(child.text)[2], child) for child in node.children]
+        statuses = [
+            rest if key else child.text
+            for key, rest, child in fields
+            if key == "status" or (not key and child is node.children[0])
+        ]
+        if not items or any(is_withdrawn(f"x: {status[:200]}", self.task) for status in statuses):
+            self.withdrew = True
+            return
+        code, phrase = items[0].code or self._own_code(node), items[0].phrase
+        if not phrase and len(items) == 1:
+            names = (
+                rest if key else child.text
+                for key, rest, child in fields
+                if key in (None, "name", "description")
+            )
+            phrase = next((found[0].phrase for name in names if (found := read_entry(name, self.task))), None)
+        if phrase and len(items) == 1:
+            details = [sentences(rest)[0].rstrip(".") for key, rest, _ in fields if key == "detail"]
+            phrase = " ".join([phrase, *details])[:MAX_PHRASE_CHARS].strip()
+        self.entries += [(item, node.marked) for item in (Item(code, phrase), *items[1:])]
+        for key, _, child in fields:  # A related decision, with a code and a name of its own.
+            if (
+                not key
+                and items[0].code
+                and not opens_with("aside", child.text)
+                and find_codes(split_label(child.text)[0], self.task)
+                and not is_sentence(child.text)
+            ):
+                self.entries += [
+                    (x, True) for x in read_entry(child.text, self.task) or () if x.code and x.phrase
+                ]
 
-    def _groups(self, nodes: list[Node]) -> set[int]:
-        """The ids of those siblings that are categories."""
-        if not any(node.children for node in nodes):
-            return set()
-        voters = [(node, vote) for node in nodes if (vote := self._leaning(node)) is not None]
-        verdicts = with_neighbours([vote for _, vote in voters])
-        return {id(node) for (node, _), groups in zip(voters, verdicts, strict=True) if groups}
-
-    def _leaning(self, node: Node) -> float | None:
-        """How far a node looks like a category, or None if it is neither that nor a decision."""
-        task, text = self.task, node.text.rstrip(":")
-        if node.fields or not (node.children or node.kind == "bullet"):
-            return None
-        if find_codes(text, task):
-            return -SURE
-        label, rest = split_label(text)
-        role = role_of(label, task)
-        if not node.children:
-            return -SURE / 2 if not rest and looks_like(task, text) else None
-        if role == "heading" and rest:
-            role = role_of(rest, task)
-        if role == "heading":
-            return SURE / 2
-        if role == "withdrawn" or (role == "aside" and not looks_like(task, label)) or self._is_prose(text):
-            return None
-        children = with_records(node.children, task, join=False)
-        if any(key_of(key, task) == "name" for child in children for key, _ in child.fields):
-            return SURE
-        if any(child.kind == "heading" and role_of(child.text, task) == "heading" for child in children):
-            return SURE
-        texts = [child.text for child in children if child.text]
-        if texts and all((items := coded_entry(text, task)) and items[0].phrase for text in texts):
-            return SURE
-        if rows := [child for child in children if child.fields and is_record(child, task)]:
-            return SURE if len(rows) > 1 or role == "class" else -SURE
-        own = leaning(text, texts, task)
-        if task != "diagnoses" and not looks_like(task, text):  # "Pain" over "Mild: acetaminophen".
-            pairs = [split_label(text) for text in texts]
-            inner = [rest or head for head, rest in pairs if role_of(head, task) != "aside"]
-            own = max(own, leaning(text, inner, task))
-        # A title over a list is mostly a category, and reasons are seldom numbered.
-        titles = (node.kind != "bullet" or text != node.text) and all(
-            child.kind == "bullet" for child in children
+    def _stands_unmarked(self, node: Node, items: tuple[Item, ...], wordy: bool) -> bool:
+        """Whether a line with no marker is a decision, and not a sentence of a paragraph."""
+        if wordy or node.text.endswith("!"):
+            return False
+        if items[0].code or node.bold:
+            return True
+        name, _, description = split_label(node.text)
+        if len(sentences(node.text)) > 1 and not description:
+            return False
+        long = len(words_of(items[0].phrase or "")) > (4 if name.endswith(".") else 11)
+        return not long or is_typical(
+            " ".join(words_of(name)[: 3 if name.endswith(".") else None]), self.task
         )
-        return own + 0.75 * (titles + any(child.numbered for child in children))

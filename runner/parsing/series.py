@@ -1,107 +1,159 @@
-"""Part a series of names at its commas and its "and", but not a name that holds either."""
+"""Divide a line that lists several decisions, where that is safe."""
 
 import re
+from functools import cache
 
-from runner.parsing.cues import any_of, looks_like
-from runner.parsing.labels import is_bare_heading
-from runner.parsing.phrases import QUALIFIER, core_phrase, outside_brackets, phrase_head
-from runner.parsing.stance import is_advice, is_explanation, is_withdrawn
+from runner.parsing.wording import (
+    any_of,
+    has,
+    is_general,
+    is_typical,
+    listed,
+    opens_with,
+    role_of,
+    without_brackets,
+    words_of,
+)
+from runner.parsing.written import find_codes
 from runner.tasks import Task
 
-_COMMA = re.compile(r",(?!\d) ?(?:and |& |as well as |plus )?|(?<!\d),|、")
-_INCLUDING = re.compile(r",? (?:including|which includes) ")
-_ALONGSIDE = re.compile(r", (?:(?:on|against) a background of|(?:complicated|accompanied) by) ")
-_AND = re.compile(r" (?:and|&|\+|plus|as well as|along with) ")
-_DIRECTION = re.compile(
-    any_of(r"""(?:and_)?then_ or_ otherwise alternatively including max goal target titrat q\d daily twice
-        once prn\b po\b stat$ etc\b x_?\d [\d.,]+_?(?:mg|mcg|g|ml|units?|meq|%)?(?:_|$|/)""")
+_BREAK = re.compile(
+    r"[(\[)\]]|(?:;|(?<!\d),|,(?!\d)) *(?:and |but |then |followed by |as well as )?"
+    r"|\s(?:and|but|plus|followed by|as well as|[+&/|])\s"
 )
-_PAIR = re.compile(
-    any_of("""type_(?:and|&|[+])_(?:screen|cross) group_and_(?:save|screen) culture_(?:and|&)_s ova_and_para
-        nausea_and_vom incision_and_dr irrigation_and_deb dilat\\w+_and_cur reduction_and_int head_and_neck
-        abdomen_and_pelvis heart_and_(?:chronic_)?kidney anxiety_and_dep signs_and_sym urea_and_elec
-        (?:and|&|[+]|plus)_(?:clavul|tazo|sulbac|trimeth|sulfameth|cilast|levodopa|differential|microscopy)"""),
-    re.IGNORECASE,
-)
+_EXAMPLES = re.compile(r",? \(?(?:including|such as|like|e\.g\.?,?|i\.e\.?,?) ", re.I)
+_MEMBERS = re.compile(rf"{_EXAMPLES.pattern}| \(| with ", re.I)
 
 
-def split_names(text: str, task: Task, *, listing: bool) -> list[str]:
-    """The names in an enumeration. Qualifiers stay with their name, and set pairs stay whole."""
-    if not listing and task in ("diagnoses", "procedures"):
-        return [text]
-    if task == "prescriptions":
-        text = re.sub(r", with (?!\w+ to )", ", ", text)
-    elif task == "diagnoses":
-        text = _ALONGSIDE.sub(", ", text)
-    whole, *members = split_outside(text, _INCLUDING)
-    if members and looks_like(task, whole):
-        text = whole
-    names: list[str] = []
-    parts = split_outside(text, _COMMA)
-    if not listing and task == "labs" and _has_remark(parts[0], task):
-        parts = [text]  # The commas belong to a remark: "CBC to check platelets, hemoglobin".
-    for part in parts:
-        if not names:
-            names.append(part)
-        elif QUALIFIER.match(part.lower()) or QUALIFIER.match(phrase_head(part, task).lower()):
-            names[-1] += f", {part}"
-        elif names[-1].lower().endswith(" prn") and " " not in part and not looks_like(task, part):
-            names[-1] += f", {part}"  # What it is needed for.
-        elif stands_alone(part, task) or (listing and (_could_be_name(part) or _withdraws_another(part))):
-            names.append(part)
+def members(text: str, task: Task) -> str | None:
+    """What a class stands for, if the line names it.
+
+    >>> members("Treatment for gout (colchicine, prednisone)", "prescriptions")
+    'colchicine, prednisone'
+    """
+    for found in list(_MEMBERS.finditer(text))[:3]:
+        head, rest = text[: found.start()], text[found.end() :]
+        if "(" in found[0]:
+            rest = rest.replace(")", "", 1) if "(" not in rest.partition(")")[0] else rest.removesuffix(")")
+        bare = without_brackets(head)
+        if task == "prescriptions":
+            broad = not is_typical(bare, task) and (
+                has("class", bare)
+                or role_of(bare, task) != "other"
+                or has("noun", bare, task)
+                or has("treatment", bare)
+            )
         else:
-            names[-1] += f", {part}"
-    ends_a_series = listing and len(names) > 1 and not re.search(r", (?:and|&) ", text)
-    return [
-        piece
-        for index, name in enumerate(names)
-        for piece in _split_pair(name, task, surely=ends_a_series and index == len(names) - 1)
+            broad = is_general(bare) or (
+                task == "labs" and role_of(bare, task) == "class" and not is_typical(bare, task)
+            )
+        if broad and words_of(head) and is_typical(rest, task):
+            return rest
+    return None
+
+
+def divide(text: str, task: Task, *, announced: bool) -> list[str]:
+    """The decisions in `text`. `announced` says that a label or a sentence leads one to expect several.
+
+    >>> divide("Bilirubin, total, lipase and type and screen", "labs", announced=True)
+    ['Bilirubin, total', 'lipase', 'type and screen']
+    """
+    pieces = _pieces(text, task)
+    if len(pieces) == 1:
+        return [text]
+    coded = [bool(find_codes(piece, task)) for _, piece in pieces]
+    named = [
+        code or is_typical(without_brackets(x), task) for code, (_, x) in zip(coded, pieces, strict=True)
     ]
+    free = [
+        at == 0 or coded[at] or not _continues(pieces[at - 1][1], *pieces[at], task)
+        for at in range(len(pieces))
+    ]
+    count, names = sum(free), sum(a and b for a, b in zip(free, named, strict=True))
+    commas = any(
+        mark[:1] in ",;|" for (mark, _), is_free in zip(pieces[1:], free[1:], strict=True) if is_free
+    )
+    if sum(coded) == 1 and not (announced and count > 2):
+        return [text]  # A code and its title.
+    if sum(coded) > 1:
+        divided = _by_codes(pieces, coded, free if announced else [False] * len(free))
+        return [part for part in divided if part]
+    by_words = task in ("labs", "prescriptions")
+    if not (by_words or announced or (names == count and (count > 3 or ";" in text))):
+        return [text]
+    long_list = commas and count > 2 and names >= count * (0.3 if announced else 0.6)
+    parts = [pieces[0][1]]
+    for at, (mark, piece) in enumerate(pieces[1:], 1):
+        sure = named[at] and (named[at - 1] or is_typical(parts[-1], task))
+        listing = mark[0] in ",;" or mark.strip() == "|" or (by_words and at == len(pieces) - 1)
+        if free[at] and (sure or (long_list and listing) or (announced and mark[0] == ";")):
+            parts.append(piece)
+        else:
+            parts[-1] += mark + piece
+    return parts
 
 
-def _has_remark(name: str, task: Task) -> bool:
-    first = re.sub(r" ?\([^()]*\)", "", name)
-    return phrase_head(first, task) != first
+def _by_codes(pieces: list[tuple[str, str]], coded: list[bool], free: list[bool]) -> list[str]:
+    """Each code takes the words after it if the line opens with a code, and else those before it."""
+    first = pieces[0][1].lstrip("([")
+    leading = coded[0] and any(character.isdigit() for character in first.split(" ")[0])
+    parts = [pieces[0][1]]
+    for at, (mark, piece) in enumerate(pieces[1:], 1):
+        bare = coded[at] and len(piece.split()) == 1 and not coded[at - 1]  # "Obesity, E66.9"
+        if (
+            mark[0] == ";"
+            or (coded[at] if leading else coded[at - 1])
+            or (free[at] and mark[0] == "," and not leading and not bare)
+        ):
+            parts.append(piece)
+        else:
+            parts[-1] += mark + piece
+    return parts
 
 
-def _split_pair(name: str, task: Task, *, surely: bool) -> list[str]:
-    pieces = split_outside(name, _AND)
-    if len(pieces) == 1 or _PAIR.search(name):
-        return [name]
-    first = pieces[0]
-    if task == "labs" and not surely and _has_remark(first, task):
-        return [name]
-    if task != "prescriptions" and re.search(r" (?:with|for|to) |(?<!istory) of ", first) and not surely:
-        return [name]
-    typical = [looks_like(task, phrase_head(piece, task)) for piece in pieces]
-    single_words = all(" " not in (core_phrase(piece, task) or " ") for piece in pieces)
-    if all(typical) or (task == "prescriptions" and any(typical) and single_words and " " not in first):
-        return pieces
-    whole = phrase_head(first, task) == first and not is_bare_heading(first)
-    shares_a_noun = first.lower() in ("blood", "urine", "sputum", "total", "left", "right")
-    return pieces if surely and whole and not shares_a_noun and _could_be_name(pieces[-1]) else [name]
+def _pieces(text: str, task: Task) -> list[tuple[str, str]]:
+    """(the mark before it, piece), at each mark outside brackets, set pairs and a name's examples."""
+    pairs = {at for found in _pairs(task).finditer(text) for at in range(*found.span())}
+    examples = _EXAMPLES.search(text)
+    pieces, mark, start, depth = [], "", 0, 0
+    for found in _BREAK.finditer(text):
+        if found[0] in "([":
+            depth += 1
+        elif found[0] in ")]":
+            depth = max(0, depth - 1)
+        elif not depth and found.start() not in pairs:
+            if (
+                examples
+                and "(" not in examples[0]
+                and found.start() >= examples.start()
+                and found[0][0] != ";"
+            ):
+                continue
+            pieces.append((mark, text[start : found.start()]))
+            mark, start = found[0], found.end()
+    return [*pieces, (mark, text[start:])] if text[start:] or not pieces else pieces
 
 
-def _could_be_name(text: str) -> bool:
-    if _DIRECTION.match(text.lower()):
-        return False
-    return not (is_explanation(text.split(" (")[0]) or is_advice(text) or is_withdrawn(text.split(" ")[0]))
+@cache
+def _pairs(task: Task) -> re.Pattern[str]:
+    joined = any_of("pair", task).replace(r"\ and\ ", r"(?: and | [+&/] |, )")
+    return re.compile(rf"\b{joined}", re.I)
 
 
-def _withdraws_another(text: str) -> bool:
-    """Whether `text` is like "hold lisinopril", and not like "on hold", which is about the name before it."""
-    return is_withdrawn(text) and not is_withdrawn(f"x, {text}")
-
-
-def stands_alone(text: str, task: Task) -> bool:
-    """Whether `text` plainly names a decision of its own."""
-    return _could_be_name(text) and looks_like(task, phrase_head(text, task))
-
-
-def split_outside(text: str, separator: re.Pattern[str]) -> list[str]:
-    """The parts of `text` between separators that stand outside brackets."""
-    parts, start = [], 0
-    for found in separator.finditer(outside_brackets(text)):
-        parts.append(text[start : found.start()].strip())
-        start = found.end()
-    return [part for part in (*parts, text[start:].strip()) if part] or [text]
+def _continues(before: str, mark: str, piece: str, task: Task) -> bool:
+    """Whether `piece` only says more about what stands before it."""
+    words = [word for word in words_of(without_brackets(piece)) if not word[0].isdigit()]
+    qualifiers = listed("qualifier", task) | listed("detail", task) | listed("specimen")
+    if all(word in qualifiers for word in words) or opens_with("continues", piece, task):
+        return not (
+            task == "labs"
+            and mark[0] in ",;"
+            and words in (["igg"], ["igm"], ["iga"])
+            and not has("serology", before)
+        )
+    if not is_typical(piece, task) and (opens_with("detail", piece, task) or piece[0].isdigit()):
+        return True
+    # "Urine sodium and creatinine" share their specimen, and "CT of the head and neck" its method.
+    return (
+        mark == " and " and task == "labs" and opens_with("specimen", before) and not has("specimen", piece)
+    )

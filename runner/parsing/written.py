@@ -3,115 +3,89 @@
 import re
 from dataclasses import dataclass
 
-from runner.codes import normalise
-from runner.codes.forms import has_loinc_check_digit
-from runner.parsing.cues import SYSTEM_LABEL, any_of
+from runner.codes.forms import as_written, has_loinc_check_digit
+from runner.parsing.wording import has, listed, words_of
 from runner.tasks import Task
 
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    """A code and its span, which takes in a label such as "ICD-10:" and brackets that hold nothing else."""
+    """A code and its span, which takes in a label such as "ICD-10:"."""
 
     code: str
     start: int
     end: int
 
 
-_ICD = r"(?:[A-Z]\d[\dA-Z]|QA\d)"
-_AFTER_CATEGORY = r"\.[\dA-Z]{1,4}|\.[-*]| \.\d{1,3}|\. \d{1,3}(?= ?(?:$|[-–—:)]))|,\d\d?(?= |$)|[\dA-Z]{0,4}"
-_SHAPES: dict[Task, str] = {
-    "diagnoses": rf"{_ICD}(?:{_AFTER_CATEGORY})|^[A-Z] \d\d\.\d{{1,3}}",
-    "procedures": r"(?:[\dA-Z][ -]){6}[\dA-Z]|[\dA-Z]{3}\.[\dA-Z]{4}|[\dA-Z]{3,7}",
-    "labs": r"(?<!\d-)\d{1,7}[-‐‑–]\d(?!-\d)",
-    "prescriptions": r"[A-Z]\d\d(?: ?[A-Z]{2} ?\d\d|[A-Z]{0,2})",
-}
-_CANDIDATES = {
-    task: re.compile(rf"(?<![^\W_])(?<!\d\.)(?:{shape})(?![^\W_]|\.\d|%)", re.IGNORECASE)
-    for task, shape in _SHAPES.items()
-}
-_LABELLED = re.compile(rf"\b(?:{SYSTEM_LABEL}) ?[:#=]? ?$", re.IGNORECASE)
+_TOKEN = re.compile(
+    r"(?<![\w.])(?=[a-z]{0,6}\d|[a-z]{5}zz\b)[a-z\d]++(?:\.[a-z\d]++|\.[-*])?+(?![\w%])", re.I
+)
+_NUMBERED = re.compile(r"(?<![\w.-])\d++[-–]\d(?![\w%]|[-.]\d)")
+_LABEL = re.compile(
+    r"\b(?:(?:icd[- ]?10(?:[- ]?(?:cm|pcs))?|icd|pcs|loinc|atc)(?: codes?)?|codes?|coded as) ?[:#=]? ?$", re.I
+)
 _OPENS = re.compile(r"(?:^|[(\[:;,|=→—–/+&]|\s-|->|\band|\bor) ?$")
-_CLOSES = re.compile(r" ?(?:$|[(\[)\]:;,|=→—–/+&]|-(?!\d)|\.(?: |$)|and\b|or\b)")
-_RANGE = re.compile(rf"[-–]{_ICD}(?:\.\w+)?\b| (?:[-–]|to) {_ICD}(?:\.\w+)?(?=$|\))")
-_PLACEHOLDER = re.compile(r"(?<=\.)(?:X+|[-*])$|(?<=\.\d)XX+$")
-_UNDOTTED_ICD = re.compile(
-    r"[A-Z]\d\d(?:[\dX][\dX]{0,2}[\dA-S]?|[AB]\d{0,2})?|[CDIJMOZ]\d[AB]\d{0,3}[\dX]?|QA\d+"
-)
-# Vertebrae, vitamins, drips, strains and dosing intervals that have the shape of a code.
-_LOOKALIKE = re.compile(r"T1[0-2]|B12|D(?:10|25|50)W?|D\d\dW|U[1-5]00|Q10|Q\d+H|O157|P450|S100|[CT]\dA")
-_NAMING_WORD = any_of("vitamin vit parvovirus hla coli factor coenzyme at of level room bed ca type day")
-_NOT_BEFORE = re.compile(rf"\b{_NAMING_WORD}[-. ]*$", re.IGNORECASE)
-_NOT_AFTER = re.compile(r" ?(?:mutation|variant|allele|homozyg|heterozyg|positive)", re.IGNORECASE)
-_LOOKALIKE_TOPIC = re.compile(
-    r"vitamin|cobalamin|deficien|level|vertebr|fracture|spin[ae]|thoracic|dextrose|insulin"
-)
-# A number and its unit, perhaps run into a route or a device. Only section 0 has codes of that shape.
-_QUANTITY = re.compile(r"[1-9]\d*(?:M[GCLME]|C[MC]|[FGLHDX]|ST|ND|RD|TH|UNIT)[A-Z]*")
-_UNIT = re.compile(r" ?(?:mg|g|ml|hours?|h|days?|times|weeks?|sets?|mmol|x)\b", re.IGNORECASE)
+_CLOSES = re.compile(r" ?(?:$|[(\[)\]:;,|=→—–/+&]|-(?!\w)|\.(?: |$)|and\b|or\b)")
+_RANGE = re.compile(r"[-–][A-Z]\d[\w.]*")
+_WILDCARD = re.compile(r"\.[-*]$|\.x+$|(?<=\d)x+$")
+# A number and its unit, perhaps run into a route or a device: "200MGIV", "16FR".
+_QUANTITY = re.compile(r"[1-9]\d*(?:M[GCLME]|C[MC]|[FGLHDX]|ST|ND|RD|TH|UNIT)\w*")
+_UNIT = re.compile(r" ?(?:mg|g|ml|hours?|h|days?|times|weeks?|sets?|mmol|x)\b", re.I)
 
 
-def find_codes(text: str, task: Task, *, expected: bool = False) -> list[Written]:
-    """The codes in `text`. `expected` says that the text is a field or column meant for codes."""
+def find_codes(text: str, task: Task) -> list[Written]:
+    """The codes in `text`, in order.
+
+    >>> [found.code for found in find_codes("Vitamin B12 deficiency (e538), fall W19.XXXXA", "diagnoses")]
+    ['E53.8', 'W19.XXXXA']
+    """
     found: list[Written] = []
     resume = 0
-    for match in _CANDIDATES[task].finditer(text):
-        start, end = match.span()
-        if start < resume or (match[0].isalpha() and not (len(match[0]) == 7 and match[0].endswith("ZZ"))):
+    for token in (_NUMBERED if task == "labs" else _TOKEN).finditer(text):
+        start, end = token.span()
+        written = _WILDCARD.sub("", token[0]) if task == "diagnoses" else token[0].replace("–", "-")
+        if task == "procedures" and len(written) == 7 and written[0] == "O":
+            written = "0" + written[1:]  # The system has no letter O.
+        if start < resume or not (code := as_written(task, written)):
             continue
-        before, after = text[max(0, start - 24) : start], text[end : end + 24]
-        label = _LABELLED.search(before)
-        token = (
-            re.sub(r"(?<=\.\d)x$|(?<=\.\d\d)x$", "", match[0]).upper().replace(",", ".")
-        )  # As in "I50.2x".
-        if task == "diagnoses" and (span := _RANGE.match(after)):
-            resume = end + span.end()  # A range is a block or some vertebrae, and names no one code.
-            if "." not in token:
-                continue
-            end = resume
-        code = _code(token, task, before, after, sure=expected or label is not None)
-        if code and _LOOKALIKE.fullmatch(token) and not (expected or label):
-            nearby = text[max(0, start - 60) : end + 60].lower()
-            apart = _OPENS.search(before) and _CLOSES.match(after)
-            anemia = token == "D50" and re.search(r"iron|anemia", nearby)
-            if task != "diagnoses" or not (anemia or (apart and not _LOOKALIKE_TOPIC.search(nearby))):
-                code = None
-        unfinished = before.endswith(("(", "[")) and not after and len(token) < (6 if "." in token else 7)
-        if code and not unfinished:
-            start -= len(label[0]) if label else 0
-            if text[start - 1 : start] + text[end : end + 1] in ("()", "[]"):
-                start, end = start - 1, end + 1
+        before, after = text[max(0, start - 28) : start], text[end : end + 24]
+        if task == "diagnoses" and "." not in written and (span := _RANGE.match(after)):
+            resume = end + span.end()  # A block of categories, or some vertebrae.
+            continue
+        if not after and before.endswith(("(", "[")) and len(code) < 7:
+            continue  # Cut off.
+        if label := _LABEL.search(before):
+            found.append(Written(code, start - len(label[0]), end))
+        elif _is_code(token[0].upper(), text, before, after, task):
             found.append(Written(code, start, end))
     return found
 
 
-def _code(token: str, task: Task, before: str, after: str, *, sure: bool) -> str | None:
+def _is_code(token: str, text: str, before: str, after: str, task: Task) -> bool:
     opens, closes = _OPENS.search(before) is not None, _CLOSES.match(after) is not None
-    apart = sure or (opens and closes)
-    if task == "diagnoses":
-        if "." in token:
-            word = token[4:].isalpha() and len(token) > 5 and "X" not in token  # As in "I10.Then".
-            return normalise(task, token[:3] if word else _PLACEHOLDER.sub("", token.replace(" ", "")))
-        believed = _UNDOTTED_ICD.fullmatch(token) and (
-            sure or ((opens or closes) and not _NOT_BEFORE.search(before) and not _NOT_AFTER.match(after))
-        )
-    elif task == "procedures":
-        token = re.sub(r"[ .-]", "", token)
-        if len(token) == 7 and not _QUANTITY.fullmatch(token):
-            token = "0" + token[1:] if token[0] == "O" else token  # The system has no letter O.
-            believed = token[0] == "0" or not token.isdigit() or opens
-        else:
-            prefix = token[0] == "0" and not (token.isdigit() and len(token) > 4)
-            shaped = re.fullmatch(r"\d[A-Z]\d\w*|B[\dA-Z]\d\w+|302\w?", token)
-            believed = (prefix and (opens or sure)) or (apart and shaped and not _QUANTITY.fullmatch(token))
-    elif task == "labs":
-        token = f"{token[:-2]}-{token[-1]}"
+    if task == "labs":
         checked = token.isascii() and has_loinc_check_digit(token)
-        placed = not before or (not _UNIT.match(after) and (opens or closes or checked))
-        believed = (
-            sure or (len(token) > 4 and placed) or (len(token) == 4 and checked and apart and not before)
-        )
-    else:
-        token = token.replace(" ", "")
-        believed = len(token) > 4 or (not _NOT_BEFORE.search(before) and (apart or not before))
-    return normalise(task, token) if believed else None
+        if len(token) < 5:
+            return checked and closes and not before
+        return not before or (not _UNIT.match(after) and (opens or closes or checked))
+    if task == "procedures":
+        if token[0] in "0O":
+            return "." not in token[:3] and (opens if token.isdigit() or len(token) < 7 else True)
+        if _QUANTITY.fullmatch(token) and not (len(token) == 7 and token[2].isdigit()):
+            return False
+        if token.isdigit():
+            return opens and closes and (len(token) == 7 or token.startswith("302"))
+        return len(token) >= 7 or (opens and closes and token[2].isdigit() and token[0] in "3456B")
+    if "." in token or (task == "prescriptions" and len(token) > 4):
+        return True
+    if token.lower() in listed("look-alike"):
+        if token == "D50" and task == "diagnoses":
+            return "iron" in text.lower() or (opens and closes)
+        return task == "diagnoses" and opens and closes and not has("look-alike topic", text)
+    if not token[2].isdigit() and not token[3:].isdigit() and not (opens and closes):
+        return False  # "T2DM", "H1N1"
+    if task == "diagnoses" and not token[2].isdigit() and token[2] not in "AB" and token[:2] != "QA":
+        return False
+    neighbours = words_of(before)[-1:] * (not opens) + words_of(after)[:1] * (not closes)
+    placed = (opens or closes) if task == "diagnoses" else (not before or (opens and closes))
+    return placed and listed("look-alike topic").isdisjoint(neighbours[: len(before)])

@@ -1,5 +1,6 @@
 """Divide a phrase's terms into clauses, and mark those that are denied or withdrawn."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,6 +14,7 @@ JOINS = frozenset({"and", "or", "comma", "slash"})
 """The links that make a list."""
 
 _TABLES = Path(__file__).parent
+_LETTERS = re.compile(r"[a-z]+")
 
 
 @dataclass(slots=True)
@@ -33,10 +35,7 @@ def read_clauses(terms: Sequence[str], task: Task) -> list[Clause]:
     >>> [(clause.link, clause.terms, clause.negated) for clause in clauses]
     [('head', ['gout', 'flare'], False), ('bracket', ['acute'], False), ('comma', ['tophi'], True)]
     """
-    clauses = _divide(terms, task)
-    for at in range(len(clauses)):
-        _negate(clauses, at, task)
-    return [clause for clause in clauses if clause.terms]
+    return [clause for clause in _read(terms, task) if clause.terms]
 
 
 def is_withdrawn(text: str, task: Task) -> bool:
@@ -46,9 +45,22 @@ def is_withdrawn(text: str, task: Task) -> bool:
     True
     >>> is_withdrawn("Heparin (warfarin held)", "prescriptions")
     False
+
+    A heading that withdraws what stands under it counts too: "Not needed", "Drugs to avoid".
     """
-    clauses = read_clauses(tokens(text), task)
-    return bool(clauses) and clauses[0].negated
+    if _negating_words(task).isdisjoint(_LETTERS.findall(text.lower())):
+        return False
+    terms = tokens(text)
+    clauses = _read(terms, task)
+    first = next((clause for clause in clauses if clause.terms or clause.negated), None)
+    return bool(first and first.negated) or _opening(terms, _cues(task))[1:] == (len(terms), ["after"])
+
+
+def _read(terms: Sequence[str], task: Task) -> list[Clause]:
+    clauses = _divide(terms, task)
+    for at in range(len(clauses)):
+        _negate(clauses, at, task)
+    return clauses
 
 
 def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
@@ -77,17 +89,22 @@ def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
 def _negate(clauses: list[Clause], at: int, task: Task) -> None:
     clause, cues = clauses[at], _cues(task)
     start, end, roles = _opening(clause.terms, cues)
-    if at and "after" in roles and (end == len(clause.terms) or "before" not in roles):
+    following = clauses[at + 1 : at + 2]
+    if at and "after" in roles and _ends_verdict(clause.terms, end, cues):
         # A verdict on what came before, unless it is a holding parameter: "hold if HR < 60".
         clause.terms = []
-        if not _is_limit(clauses[at + 1 : at + 2], cues):
-            for earlier in clauses[:at]:
+        if not _is_limit(following, cues):
+            for earlier in _judged(clauses, at):
                 earlier.negated = True
+    elif at and not clause.terms and not following and clause.cue == ("to", "avoid"):
+        clauses[at - 1].negated = True
+    elif at and "after" in roles and "before" not in roles:
+        clause.terms, clause.negated = clause.terms[end:], True  # "unlikely to be viral"
     elif "before" in roles:
         clause.terms, clause.negated = clause.terms[end:], True
     elif at and clause.link in JOINS and "affirms" not in roles and _reaches(clauses[at - 1], clause):
         clause.negated = True
-    elif (verdict := _verdict(clause.terms, start, cues)) and not _is_limit(clauses[at + 1 : at + 2], cues):
+    elif (verdict := _verdict(clause.terms, start, cues)) and not _is_limit(following, cues):
         clause.terms, clause.negated = clause.terms[:verdict], True
 
 
@@ -104,10 +121,26 @@ def _verdict(terms: Sequence[str], start: int, cues: Runs) -> int:
     at = start
     while at < len(terms):
         skipped, end, roles = _opening(terms[at:], cues)
-        if "after" in roles and at + end == len(terms):
+        if at and "after" in roles and _ends_verdict(terms, at + end, cues):
             return at
         at += max(end, skipped, 1)
     return 0
+
+
+def _ends_verdict(terms: Sequence[str], end: int, cues: Runs) -> bool:
+    """Whether nothing follows a verdict but its time or its grounds: "ruled out by CT"."""
+    return end == len(terms) or "grounds" in cues.longest(terms, end)[1]
+
+
+def _judged(clauses: list[Clause], at: int) -> list[Clause]:
+    """The clauses that a verdict is on: all before it, or only those since a second subject came up.
+
+    In "Chest pain; MI, ruled out" the pain stands.
+    """
+    start = next((back for back in range(at - 1, 0, -1) if clauses[back].cue == (";",)), 0)
+    if clauses[at].bracketed and clauses[at].link != "bracket":
+        start = next(back for back in range(at - 1, -1, -1) if clauses[back].link == "bracket")
+    return clauses[start:at]
 
 
 def _reaches(negated: Clause, following: Clause) -> bool:
@@ -119,7 +152,7 @@ def _reaches(negated: Clause, following: Clause) -> bool:
 
 def _is_limit(following: Sequence[Clause], cues: Runs) -> bool:
     return any(
-        clause.cue in (("if",), ("when",))
+        clause.cue in (("if",), ("when",), ("once",), ("after",), ("before",), ("prior", "to"))
         or (clause.link == "purpose" and "limit" in cues.longest(clause.terms, 0)[1])
         for clause in following
     )
@@ -142,3 +175,14 @@ def _cues(task: Task) -> Runs:
         for wording in wordings:
             roles.setdefault(tuple(tokens(wording)), []).append(role)
     return Runs(roles)
+
+
+@cache
+def _negating_words(task: Task) -> frozenset[str]:
+    """A text with none of these withdraws nothing: one word of each negation, and shorthand's letters."""
+    rows = read_table(_TABLES / "negations.tsv")
+    wordings = (
+        x for role, _, listed in rows if role in ("before", "within", "after") for x in alternatives(listed)
+    )
+    words = {"not" if "not" in x.split() else max(x.split(), key=len) for x in wordings}
+    return frozenset({*words, *(f"{word}s" for word in words), "t", "o", "c"})

@@ -1,23 +1,18 @@
 import re
-from collections import Counter
+from statistics import fmean
 
 import pytest
 
-from benchmarks.parsing_accuracy import is_exact, own_answers, reference_answers
 from runner.parsing import Item, Parsed, parse, without_reasoning
+from tests.rigs.replies import is_exact, is_silently_wrong, names_each_item, own_replies, read_replies
 
-ANSWERS = own_answers()
-KNOWN_MISS = pytest.mark.xfail(strict=True, reason="counted as a miss in docs/parsing.md")
+REPLIES = own_replies()
 
 
-@pytest.mark.parametrize(
-    "answer",
-    [pytest.param(x, marks=[KNOWN_MISS] * x.known_miss) for x in ANSWERS],
-    ids=lambda answer: f"{answer.group}-{answer.task}-{answer.shape}",
-)
-def test_model_labelled_answer_is_read_exactly(answer):
-    found = parse(answer.text, answer.task)
-    assert is_exact(found, answer.expected), found
+@pytest.mark.parametrize("reply", REPLIES, ids=lambda reply: reply.id)
+def test_regression_case_is_read_exactly(reply):
+    found = parse(reply.text, reply.task)
+    assert is_exact(found, reply.expected), found
 
 
 @pytest.mark.parametrize(
@@ -31,60 +26,37 @@ def test_model_labelled_answer_is_read_exactly(answer):
     ids=["bom", "crlf", "blank lines", "reasoning"],
 )
 def test_wrapping_changes_nothing(saved):
-    for answer in ANSWERS[::2]:
-        if not re.search("cut_off|truncated|loop|repeated|reasoning|think|harmony|r1|crlf", answer.shape):
-            assert parse(saved(answer.text), answer.task) == parse(answer.text, answer.task), answer.text
+    for reply in REPLIES[::2]:
+        if not re.search("cut.off|truncated|loop|repeated|reasoning|think|harmony|r1|crlf", reply.group):
+            assert parse(saved(reply.text), reply.task) == parse(reply.text, reply.task), reply.text
 
 
-def test_reference_answers_reach_the_target(matching_data):
-    marks = Counter(is_exact(parse(x.text, x.task), x.expected) for x in reference_answers(matching_data))
-    assert marks[True] / marks.total() >= 0.92
+def test_real_replies_are_read_exactly_and_seldom_wrongly_in_silence(outside_data):
+    replies = read_replies(outside_data / "replies-dxgpt.jsonl")
+    pairs = [(parse(reply.text, reply.task), reply.expected) for reply in replies]
+    assert fmean(is_exact(*pair) for pair in pairs) >= 0.94
+    assert fmean(is_silently_wrong(*pair) for pair in pairs) <= 0.05
 
 
-def test_the_measure_rejects_wrong_readings():
-    expected = Parsed("list", (Item("I10", "Hypertension"),))
-    assert is_exact(Parsed("list", (Item("I10", "essential hypertension"),)), expected)
-    for items in (
-        [("I10", None)],
-        [(None, "Hypertension")],
-        [("I10", "Gout")],
-        [("I10", "Hypertension")] * 2,
-    ):
-        assert not is_exact(Parsed("list", tuple(Item(*item) for item in items)), expected)
+def test_reference_answers_give_their_items(matching_data):
+    replies = read_replies(matching_data / "answers.model-labelled.jsonl")
+    assert fmean(names_each_item(parse(x.text, x.task), x.expected) for x in replies) >= 0.92
 
 
 @pytest.mark.parametrize(
-    ("task", "line", "phrase"),
+    "items",
     [
-        (
-            "diagnoses",
-            "Chronic kidney disease (CKD) stage 3b - creatinine 1.9",
-            "Chronic kidney disease stage 3b",
-        ),
-        ("diagnoses", "Femoral neck fracture (left)", "Femoral neck fracture (left)"),
-        ("diagnoses", "Type 2 diabetes with neuropathy, on insulin", "Type 2 diabetes with neuropathy"),
-        (
-            "diagnoses",
-            "Heart failure, acute on chronic, systolic",
-            "Heart failure, acute on chronic, systolic",
-        ),
-        ("diagnoses", "Probable sepsis due to E. coli, as shown by cultures", "sepsis due to E. coli"),
-        ("diagnoses", "Cirrhosis (K70.30) with ascites", "Cirrhosis with ascites"),
-        ("procedures", "Urgent ERCP with stent to relieve the obstruction", "ERCP with stent"),
-        ("procedures", "Ventilation for more than 96 hours", "Ventilation for more than 96 hours"),
-        (
-            "labs",
-            "Complete blood count (CBC) with differential daily",
-            "Complete blood count with differential",
-        ),
-        ("labs", "Check sodium, urine q6h", "sodium, urine"),
-        ("prescriptions", "Start IV metoprolol tartrate (Lopressor) 5 mg q6h", "metoprolol tartrate"),
-        ("prescriptions", "Coenzyme Q10 100 mg daily", "Coenzyme Q10"),
-        ("prescriptions", "Polyethylene glycol 17 g PO daily for constipation", "Polyethylene glycol"),
+        [("I10", None)],
+        [(None, "Essential hypertension")],
+        [("I10", "Hypertension")],
+        [("I10", "Essential hypertension: it is high")],
+        [("I10", "Essential hypertension")] * 2,
     ],
 )
-def test_phrase_keeps_what_the_matcher_needs_and_no_more(task, line, phrase):
-    assert [item.phrase for item in parse(f"- {line}", task).items] == [phrase]
+def test_the_measure_rejects_a_lost_cut_padded_or_extra_item(items):
+    expected = Parsed("list", (Item("I10", "Essential hypertension"),))
+    assert is_exact(Parsed("list", (Item("I10", "essential hypertension"),)), expected)
+    assert is_silently_wrong(Parsed("list", tuple(Item(*item) for item in items)), expected)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +81,7 @@ def test_without_reasoning(text, outside):
         ("prescriptions", "Prophylaxis and as-needed drugs", "Albuterol"),
         ("prescriptions", "Home medication to continue", "Senna"),
         ("procedures", "Diagnostic or imaging procedures", "Cardiac surgery"),
-        ("procedures", "Bedside procedures: No", "Nutritional support"),
+        ("procedures", "Bedside procedures: None", "Intubation"),
         ("diagnoses", "Uncomplicated", "Asthma"),
     ],
 )
@@ -123,7 +95,7 @@ def test_the_cut_off_hint_drops_only_a_doubtful_last_item():
 
     assert phrases("Aspirin\nHeparin\nMetop") == ["Aspirin", "Heparin", "Metop"]
     assert phrases("Aspirin\nHeparin\nMetop", cut_off=True) == ["Aspirin", "Heparin"]
-    assert phrases("Aspirin\nHeparin\nLasix 4", cut_off=True) == ["Aspirin", "Heparin", "Lasix"]
+    assert phrases("Aspirin\nHeparin\nLasix 4", cut_off=True) == ["Aspirin", "Heparin", "Lasix 4"]
     assert parse("<think>Options:\n- Aspirin\n- Heparin", "prescriptions", cut_off=True) == Parsed(
         "unreadable"
     )

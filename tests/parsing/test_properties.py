@@ -5,18 +5,14 @@ import sys
 
 import pytest
 
-from benchmarks.parsing_accuracy import own_answers
-from runner.codes import normalise
+from runner.codes.forms import as_written
 from runner.parsing import Item, Parsed, parse
-from runner.parsing.answer import MAX_CHARS
-from runner.parsing.flat import read_flat
-from runner.parsing.phrases import MAX_PHRASE_CHARS
-from runner.parsing.reader import read_in_full
-from runner.parsing.shortcut import read_plain
-from runner.parsing.tally import MAX_ITEMS
+from runner.parsing.answer import MAX_CHARS, MAX_ITEMS, read_flat, read_in_full
+from runner.parsing.entry import MAX_PHRASE_CHARS
 from runner.tasks import TASKS
+from tests.rigs.replies import own_replies
 
-TEXTS = [answer.text for answer in own_answers()]
+TEXTS = [reply.text for reply in own_replies()]
 WORDS = sorted({word for text in TEXTS for word in re.findall(r"[A-Za-z]+", text)})
 ODD = [
     *"{}[]()<>|*_~`#:;,.-\"'\\\n\t\r\0",
@@ -48,7 +44,7 @@ def check(text, task, cut_off):
     assert len(set(parsed.items)) == len(parsed.items) <= MAX_ITEMS
     for item in parsed.items:
         assert item.code or item.phrase
-        assert item.code is None or normalise(task, item.code) == item.code
+        assert item.code is None or as_written(task, item.code) == item.code
         assert item.phrase is None or 0 < len(item.phrase) <= MAX_PHRASE_CHARS
         assert not re.search("[\0-\x1f\ud800-\udfff]", item.phrase or "")
 
@@ -101,9 +97,9 @@ def plain_answer(rng, task):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_the_shortcut_agrees_with_the_full_reader(task):
+def test_a_flat_list_of_codes_reads_as_it_does_in_full(task):
     rng = random.Random(task)
-    answers = [text for _ in range(800) if read_plain(text := plain_answer(rng, task), task)]
+    answers = [text for _ in range(800) if read_flat(text := plain_answer(rng, task), task)]
     assert len(answers) > 200
     for text in answers:
         assert parse(text, task) == read_in_full(text, task), text
