@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.codes import Vocabulary, load_vocabulary
+from runner.codes.loinc import code_title
 from runner.errors import InputError
 from runner.store.results import Scope
 
@@ -26,7 +27,7 @@ def is_own(vocabulary: Vocabulary, scope: Scope) -> bool:
 def title_of(code: str, vocabulary: Vocabulary) -> str | None:
     """A title to show: the pool's, else that of a known LOINC code outside it, or of a drug's class."""
     if vocabulary.task == "labs":
-        return vocabulary.title(code)
+        return vocabulary.title(code) or code_title(code)
     return vocabulary.title(code) or (
         vocabulary.title(code[:5]) if vocabulary.task == "prescriptions" else None
     )
