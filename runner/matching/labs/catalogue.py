@@ -111,7 +111,9 @@ def _is_unrecorded(name: Reading) -> bool:
 
 def _fit(asked: Reading, entry: Entry) -> Fit | None:
     name = entry.name
-    addable = role("addable") | (role("addable to antibody") if "antibody" in name.analyte else {})
+    addable = role("addable") | role("addable to a panel" if entry.members else "addable to a test")
+    for term in sorted(name.analyte):
+        addable |= role(f"addable to {term}")
     added = sum(addable.get(term, 1.0) for term in sorted(asked.analyte - name.analyte))
     omitted = sum(role("omissible")[term] for term in sorted(name.analyte - asked.analyte))
     omitted += _specimen_cost(asked, name)
@@ -134,7 +136,7 @@ def _specimen_cost(asked: Reading, name: Reading) -> float:
     if asked.specimen == name.specimen:
         return 0.0
     if not asked.specimen:
-        if name.analyte <= {*role("needs specimen")} and name.specimen != "blood":
+        if name.analyte.issubset(role("needs specimen")) and name.specimen != "blood":
             return 1.0
         return role("assumed specimen").get(name.specimen, 0.25)
     if name.specimen == "any":

@@ -60,29 +60,31 @@ def _list(catalogue: Catalogue, clauses: Sequence[Clause], specimen: str) -> Mat
         before = _completed(catalogue, part.terms, before, parts[at + 1 :], specimen)
         found.append(_with_asides(catalogue, replace(part, terms=before), specimen))
         named = reading(before)
-        if named.specimen == "urine" and named.analyte.issubset(role("whole specimen")):
-            specimen = ""
-        elif named.analyte.isdisjoint(role("unrecorded")) or named.specimen in role("body fluid"):
-            specimen = named.specimen or specimen
+        if named.specimen:
+            passes_on = named.specimen in role("shared specimen") and named.analyte.isdisjoint(
+                role("own specimen")
+            )
+            specimen = named.specimen if passes_on or named.specimen in role("tapped fluid") else ""
     return joined(found)
 
 
 def _merged(catalogue: Catalogue, parts: list[_Part], specimen: str) -> list[_Part]:
     """The parts, with those that make up one name put together."""
-    merged = parts[:1]
-    for part in parts[1:]:
-        last = merged[-1]
-        is_ratio = "~ratio" in part.terms and _codes(catalogue, last.terms + part.terms, specimen)
-        if is_ratio or (part.link == "comma" and _continues(catalogue, last, part.terms, specimen)):
-            merged[-1] = _Part(last.link, last.terms + part.terms, last.asides + part.asides)
-        else:
-            merged.append(part)
+    merged: list[_Part] = []
+    for part in parts:
+        merged.append(part)
+        while len(merged) > 1 and _continues(catalogue, merged[-2], merged[-1], specimen):
+            last, first = merged.pop(), merged.pop()
+            merged.append(_Part(first.link, first.terms + last.terms, first.asides + last.asides))
     return merged
 
 
-def _continues(catalogue: Catalogue, last: _Part, terms: list[str], specimen: str) -> bool:
-    """Whether the words after a comma belong to the name before it, as in "Cholesterol, LDL"."""
-    if _qualifies(terms) and _shares_a_kind(terms, last.terms):  # "IgG, IgA"
+def _continues(catalogue: Catalogue, last: _Part, part: _Part, specimen: str) -> bool:
+    """Whether a part belongs to the name before it: "Cholesterol, LDL", "kappa/lambda ratio"."""
+    terms = part.terms
+    if "~ratio" in terms and _codes(catalogue, last.terms + terms, specimen):
+        return True
+    if part.link != "comma" or (_qualifies(terms) and _shares_a_kind(terms, last.terms)):  # "IgG, IgA"
         return False
     first, second = _find(catalogue, last.terms, specimen), _find(catalogue, terms, specimen)
     whole = _codes(catalogue, last.terms + terms, specimen)
@@ -140,7 +142,12 @@ def _with_asides(catalogue: Catalogue, part: _Part, specimen: str) -> Match | No
     specimen = reading(terms).specimen or specimen
     listed = (_list(catalogue, aside, specimen) for aside in details if own or not _qualifies(aside[0].terms))
     found = joined([own, *listed]) if own else next(filter(None, listed), None)
-    if not found and not details and set(map(kind, terms)) == {"specimen"} and specimen in role("body fluid"):
+    if (
+        not found
+        and not details
+        and set(map(kind, terms)) == {"specimen"}
+        and specimen in role("tapped fluid")
+    ):
         return _find(catalogue, [*terms, "panel"], specimen)  # "Paracentesis"
     return found
 
@@ -150,7 +157,7 @@ def _refines(catalogue: Catalogue, terms: list[str], whole: list[str], specimen:
     own = _find(catalogue, terms, specimen)
     found = _find(catalogue, whole, specimen)
     if own and own.codes and found:
-        return bool(found.codes) and (own.method != PANEL or found.method == PANEL)
+        return bool(found.codes or found.related) and (own.method != PANEL or found.method == PANEL)
     return bool(found)
 
 

@@ -27,6 +27,7 @@ class LabsResolver(Resolver):
         if code := self._titles.get(phrase.casefold()):
             return self.match_code(code) or Match((code,), "title", 1.0)
         found = (None if not_clinical(phrase) else self._read(phrase)) or NO_MATCH
+        found = self._with_panel_code(found)
         labelled = self._labels.get(fold(phrase), [])
         if not labelled or found.method == "alias" or (len(found.codes) == 1 and found.codes[0] in labelled):
             return found
@@ -37,10 +38,18 @@ class LabsResolver(Resolver):
         in_pool = code in self.vocabulary.pool.titles
         if (in_pool and not is_panel) or not (name := code_title(code)):
             return None
-        found = read_order(self._catalogue, normaliser().terms(name)) or Match((), OUTSIDE, 0.0)
+        found = self._named(name)
         if not found.codes or found.codes == (code,):
             return None if in_pool else found
-        return replace(found, method=PANEL if is_panel else "sibling")
+        return self._with_panel_code(replace(found, method=PANEL if is_panel else "sibling"))
+
+    def _named(self, name: str) -> Match:
+        return read_order(self._catalogue, normaliser().terms(name)) or Match((), OUTSIDE, 0.0)
+
+    def _with_panel_code(self, found: Match) -> Match:
+        """In a pool of titles alone, a panel's own code comes before its tests."""
+        code = self._panels.get(frozenset(found.codes)) if len(found.codes) > 1 else None
+        return replace(found, codes=tuple(dict.fromkeys((code, *found.codes)))) if code else found
 
     def _read(self, phrase: str) -> Match | None:
         written = normaliser().tokens(phrase)
@@ -81,6 +90,16 @@ class LabsResolver(Resolver):
         return Catalogue(self.vocabulary.pool)
 
     @cached_property
+    def _panels(self) -> dict[frozenset[str], str]:
+        """Panel codes by their tests. A pool with paths is a hospital's, which reports the tests alone."""
+        pool = self.vocabulary.pool
+        return {
+            frozenset(self._named(other.name).codes): code
+            for code, other in reversed(other_codes().items())
+            if other.is_panel and code in pool.titles and code not in pool.paths
+        }
+
+    @cached_property
     def _titles(self) -> dict[str, str]:
         return {title.casefold(): code for code, title in self.vocabulary.pool.titles.items()}
 
@@ -97,7 +116,16 @@ class LabsResolver(Resolver):
     @cached_property
     def _speller(self) -> Speller:
         names = self._catalogue.entries.index.terms | known_tests().index.terms
-        return Speller({*names, *normaliser().words, *role("no test"), *role("addable"), *role("other word")})
+        return Speller(
+            {
+                *names,
+                *normaliser().words,
+                *role("no test"),
+                *role("addable"),
+                *role("addable to a panel"),
+                *role("other word"),
+            }
+        )
 
 
 def _whole_wordings(written: list[str]) -> Iterator[list[str]]:

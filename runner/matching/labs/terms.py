@@ -23,6 +23,7 @@ _PATTERNS = (
     (r"\b(?:\d(?:nd|rd|th)|second|third|fourth|fifth)[ -]gen(?:eration)?\b", " "),
     (rf"(?<=\d){_HOURS}", " "),
     (r"\b(anti|non|pre|post)-", r"\1 "),
+    (r"^a (?=[a-z]{2})|(?<=\d),(?=\d)|\b(?:19|20)\d\d(?= panel)", " "),
     (r"%", " percent "),
     (r"#", " absolute "),
 )
@@ -64,7 +65,12 @@ def kind(term: str) -> str:
 
 
 def _rows(name: str) -> list[tuple[str, ...]]:
-    return [row for row in read_table(TABLES / "roles.tsv", columns=3) if row[0] == name]
+    return [row for row in _roles() if row[0] == name]
+
+
+@cache
+def _roles() -> list[tuple[str, ...]]:
+    return read_table(TABLES / "roles.tsv", columns=3)
 
 
 def reading(terms: Iterable[str]) -> Reading:
