@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from runner.codes.pool import Pool
 from runner.matching.index import Name, NameIndex
 from runner.matching.labs.names import Entry, known_entries, panel_entries, pool_entries
-from runner.matching.labs.terms import Reading, kind, read, role
+from runner.matching.labs.terms import Reading, addable_terms, kind, read, role
 from runner.matching.match import OUTSIDE, PANEL, UNRECORDED, Match, similarity
 
 _MOST_COST = 0.65
@@ -33,9 +33,12 @@ class Entries:
             Name(str(row), "", analyte.difference(role("omissible")) or analyte, analyte)
             for row, analyte in enumerate(analytes)
         )
+        self._usable = self.index.terms | addable_terms()
 
     def fits(self, asked: Reading) -> list[Fit]:
         """The best first."""
+        if not self._usable.issuperset(asked.analyte):
+            return []
         fits = (_fit(asked, self._entries[int(name.code)]) for name in self.index.within(asked.analyte))
         return sorted(filter(None, fits), key=lambda fit: fit.cost + fit.reluctance)
 

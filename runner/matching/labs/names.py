@@ -15,6 +15,7 @@ _LONG_NAME = re.compile(
     r"(?: (?:by|for) (?P<method>.+?))?(?: ?--(?P<timing>.+))?"
 )
 _SHARE = re.compile(r"/(?:100 .*|(?!Cholesterol)[^/]*\.total)$")
+_BRACKETS = re.compile(r"\(.*?\)")
 _ASIDE = re.compile(r"\s\(([^)]*)\)")
 
 
@@ -72,15 +73,16 @@ def pool_entries(pool: Pool) -> Iterator[Entry]:
                 names.append(label)
         for name in dict.fromkeys(replace(name, facets=facets | name.facets) for name in names):
             if name.analyte:
-                yield Entry(name, code, place, reported=code in pool.paths)
+                yield Entry(name, code, place, reported=bool(pool.paths))
 
 
 def _label(text: str, title: Reading) -> Reading:
     """Brackets give a fluid, or repeat the name, or name a neighbour: "INR(PT)"."""
-    label = read(text)
-    analyte = (read(re.sub(r"\(.*?\)", " ", text)).analyte if "(" in text else None) or label.analyte
+    bare = read(_BRACKETS.sub(" ", text).strip())
     # A label's fluid may be the bench's and not the test's: "Creatinine, Serum (Urine)".
-    specimen = label.specimen if title.specimen in ("any", "fluid") else ""
+    is_vague = title.specimen in ("any", "fluid")
+    label = read(text) if is_vague or not bare.analyte else bare
+    analyte, specimen = bare.analyte or label.analyte, label.specimen if is_vague else ""
     inherited = title.analyte.intersection(role("inherited")) if analyte else frozenset()
     return Reading(analyte | inherited, specimen or title.specimen, label.facets)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice, product
 
 from runner.codes.loinc import code_title, other_codes
 from runner.matching.advice import not_clinical
 from runner.matching.labs.catalogue import Catalogue, known_tests
 from runner.matching.labs.lists import read_order
-from runner.matching.labs.terms import normaliser, role
+from runner.matching.labs.terms import addable_terms, normaliser, role
 from runner.matching.match import NO_MATCH, OUTSIDE, PANEL, Match, Resolver, similarity
 from runner.phrases.normaliser import COMMA
 from runner.phrases.spelling import Speller
@@ -96,7 +96,7 @@ class LabsResolver(Resolver):
         return {
             frozenset(self._named(other.name).codes): code
             for code, other in reversed(other_codes().items())
-            if other.is_panel and code in pool.titles and code not in pool.paths
+            if other.is_panel and code in pool.titles and not pool.paths
         }
 
     @cached_property
@@ -115,27 +115,27 @@ class LabsResolver(Resolver):
 
     @cached_property
     def _speller(self) -> Speller:
-        names = self._catalogue.entries.index.terms | known_tests().index.terms
-        return Speller(
-            {
-                *names,
-                *normaliser().words,
-                *role("no test"),
-                *role("addable"),
-                *role("addable to a panel"),
-                *role("other word"),
-            }
-        )
+        names = self._catalogue.entries.index.terms | known_tests().index.terms | addable_terms()
+        return Speller({*names, *normaliser().words, *role("no test"), *role("other word")})
 
 
 def _whole_wordings(written: list[str]) -> Iterator[list[str]]:
     """Tokens with a wording put together whose words they scatter or shorten: "sex horm bind glob"."""
-    starts = {word[:3] for word in written}
-    for wording in normaliser().wordings:
-        if len(wording) > 1 and wording[0][:3] in starts and sum(len(word) > 2 for word in wording) > 1:
+    starts = dict.fromkeys(word[:3] for word in written)
+    for wording in (wording for start in starts for wording in _long_wordings().get(start, ())):
+        if all(word[:3] in starts for word in wording):
             used = [
-                next((w for w in written if w == word or (len(w) > 2 and word.startswith(w))), "")
-                for word in wording
+                next((w for w in written if w[:3] == word[:3] and word.startswith(w)), "") for word in wording
             ]
             if all(used) and len(set(used)) == len(used):
                 yield [*wording, *(word for word in written if word not in used)]
+
+
+@cache
+def _long_wordings() -> dict[str, list[tuple[str, ...]]]:
+    """The wordings of several words, by their first three letters."""
+    by_start: dict[str, list[tuple[str, ...]]] = {}
+    for wording in normaliser().wordings:
+        if sum(len(word) > 2 for word in wording) > 1:
+            by_start.setdefault(wording[0][:3], []).append(wording)
+    return by_start

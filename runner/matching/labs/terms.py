@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from runner.codes.tables import alternatives, read_table
@@ -59,9 +59,17 @@ def kinds() -> dict[str, str]:
     return {term: listed for _, listed, _ in _rows("kind") for term in alternatives(listed)}
 
 
+@lru_cache(maxsize=8192)
 def kind(term: str) -> str:
     """Empty for a term that is no qualifier."""
     return "specimen" if term[0] == "@" else kinds().get(term, term if term[0] == "~" else "")
+
+
+@cache
+def addable_terms() -> frozenset[str]:
+    return frozenset(
+        term for name, listed, _ in _roles() if name.startswith("addable") for term in alternatives(listed)
+    )
 
 
 def _rows(name: str) -> list[tuple[str, ...]]:
@@ -75,7 +83,11 @@ def _roles() -> list[tuple[str, ...]]:
 
 def reading(terms: Iterable[str]) -> Reading:
     links = role("link")
-    found = [term for term in terms if term not in MARKS and term not in links]
+    return _reading(tuple(term for term in terms if term not in MARKS and term not in links))
+
+
+@lru_cache(maxsize=8192)
+def _reading(found: tuple[str, ...]) -> Reading:
     # "Blood" and "fluid" say least: "blood urea nitrogen, urine", "fluid, pleural".
     specimens = sorted((term[1:] for term in found if term[0] == "@"), key=("blood", "fluid").count)
     analyte = frozenset(term for term in found if term[0] not in "@~")
@@ -84,5 +96,6 @@ def reading(terms: Iterable[str]) -> Reading:
     return Reading(analyte, next(iter(specimens), ""), frozenset(term for term in found if term[0] == "~"))
 
 
+@lru_cache(maxsize=8192)
 def read(text: str) -> Reading:
     return reading(normaliser().terms(text))
