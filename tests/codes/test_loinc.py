@@ -1,7 +1,8 @@
 import csv
 
 from runner.codes.forms import has_loinc_check_digit
-from runner.codes.loinc import built_in_pool, common_tests
+from runner.codes.loinc import built_in_pool, code_title, common_tests, other_codes
+from runner.codes.tables import DATA, alternatives, read_table
 from runner.codes.vocabulary import load_vocabulary
 from runner.matching.labs.terms import read
 
@@ -16,6 +17,21 @@ def test_every_code_is_well_formed_and_listed_once_under_its_own_title():
     assert len(common_tests()) == len(pool.titles) == len(set(pool.titles.values())) > 400
     assert [code for code in pool.titles if not has_loinc_check_digit(code)] == []
     assert len(pool.checksum) == 64
+
+
+def test_every_other_code_is_well_formed_and_listed_once():
+    listed = [code for codes, *_ in read_table(DATA / "loinc-others.tsv") for code in alternatives(codes)]
+    assert len(listed) == len(other_codes()) > 900
+    assert [code for code in listed if not has_loinc_check_digit(code)] == []
+    assert built_in_pool().titles.keys().isdisjoint(listed)
+
+
+def test_our_name_for_another_code_agrees_with_mimics(shared_data):
+    published = {row["omop_concept_code"]: row["omop_concept_name"] for row in mimic_rows(shared_data)}
+    labels = {row["omop_concept_code"]: row["label"] for row in mimic_rows(shared_data)}
+    theirs = {code: read(f"{labels[code]}, {published[code]}") for code in other_codes() if code in published}
+    assert len(theirs) > 50
+    assert [code for code in theirs if not read(code_title(code)).analyte & theirs[code].analyte] == []
 
 
 def test_a_code_lifts_to_category_specimen_and_analyte():

@@ -3,16 +3,20 @@ import random
 
 import pytest
 
-from runner.codes.loinc import common_tests
+from runner.codes.loinc import code_title, common_tests, other_codes
 from runner.codes.pool import Pool
 from runner.codes.tables import alternatives, read_table
 from runner.codes.vocabulary import Vocabulary, load_vocabulary
-from runner.matching import DEFAULT_EMBEDDING_MODEL
+from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.matching.embedder import Embedder
 from runner.matching.labs import LabsResolver
 from runner.matching.labs.catalogue import Catalogue
 from runner.matching.labs.names import panel_entries
 from runner.matching.labs.terms import TABLES, normaliser
+from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
+from runner.scoring.scorer import Scorer
+from tests.rigs.decisions import counts_of, micro_f1
+from tests.rigs.labelled import codes_of, read_labelled, read_lines
 
 CBC = "6690-2 789-8 718-7 4544-3 787-2 785-6 786-4 788-0 21000-5 777-3"
 DIFFERENTIAL = "770-8 736-9 5905-5 713-8 706-2 751-8 731-0 742-7 711-2 704-7 38518-7"
@@ -72,6 +76,46 @@ ORDERS = {
     "Venous blood gas": "11558-4 11557-6 11556-8 11555-0 34728-6",
     "Urine electrolytes": "2955-3 2828-2 2078-4",
     "Ascitic fluid cell count and differential": "51926-4 26457-2 26520-7 26482-0 26488-7",
+    "Phenytoin level (free)": "3969-3",
+    "Complement component 4": "4498-2",
+    "Urine for osmolality": "2695-5",
+    "Assess ferritin levels": "2276-4",
+    "Obtain blood tests including amylase, LDH and CK": "1798-8 2532-0 2157-6",
+    "Calcium, urine - per 24h": "6874-2",
+    "Hepatitis A antibody, IgM": "22314-9",
+    "SPEP, IgG": "12851-2 2465-3",
+    "Hgb s/p transfusion": "718-7",
+    "Troponin, 3 hour": "6598-7",
+    "A CBC": CBC,
+    "Hemogram 2000 panel - Blood": CBC,
+}
+# Each is close to a test that both pools have, and is another.
+LACKED = [
+    "Brucella antibody, IgG", "Dengue IgM", "Hepatitis E antibody (IgM)", "Aspergillus IgE", "EBV PCR",
+    "Insulin antibodies", "Cortisol, saliva", "Ferritin (CSF)", "Digoxin, urine", "Cocaine, hair",
+    "Platelet function assay", "Free valproic acid", "Arylsulfatase, leukocytes", "Culture, rubella",
+    "Liver kidney microsomal antibody", "Insulin, 90 minutes", "Alpha-1 antitrypsin, genotyping",
+]  # fmt: skip
+# As models write them. Each code is a panel's, or is in neither pool.
+CODED = {
+    "BMP": "51990-0",
+    "CMP": "24323-8",
+    "CBC": "58410-2",
+    "CBC with differential": "57021-8",
+    "Hepatic function panel": "24325-3",
+    "Lipid panel": "57698-3",
+    "Urinalysis": "24356-8",
+    "ABG": "24336-0",
+    "PT/INR": "34528-0",
+    "Lactate": "2524-7",
+    "Magnesium": "2601-3",
+    "Ionized calcium": "1995-0",
+    "High-sensitivity troponin T": "67151-1",
+    "eGFR": "62238-1",
+    "Ethanol level": "5643-2",
+    "Vancomycin trough": "4092-3",
+    "Reticulocyte count": "17849-1",
+    "POC glucose": "41653-7",
 }
 NOT_TESTS = [
     "Monitor closely", "Chest X-ray", "Renal ultrasound", "Low sodium diet", "Cardiology consult",
@@ -119,6 +163,93 @@ def test_what_is_no_lab_test_matches_nothing(pool, request):
     assert [phrase for phrase in NOT_TESTS if codes(resolver, phrase)] == []
 
 
+@pytest.mark.parametrize("pool", ["built_in", "mimic"])
+def test_specimen_and_qualifiers_bind(pool, request):
+    resolver = request.getfixturevalue(pool)
+    assert [phrase for phrase in LACKED if codes(resolver, phrase)] == []
+
+
+@pytest.mark.parametrize("pool", ["built_in", "mimic"])
+def test_a_code_reaches_the_pool_as_its_name_does(pool, request):
+    resolver = request.getfixturevalue(pool)
+    assert {name: set(resolver.match_code(code).codes) for name, code in CODED.items()} == {
+        name: codes(resolver, name) for name in CODED
+    }
+    assert [name for name in CODED if not codes(resolver, name)] == []
+
+
+@pytest.mark.parametrize("pool", ["built_in", "mimic"])
+def test_a_pool_code_stays_itself_unless_it_is_a_panel(pool, request):
+    resolver = request.getfixturevalue(pool)
+    changed = [code for code in resolver.vocabulary.pool.titles if resolver.match_code(code)]
+    assert [code for code in changed if not other_codes()[code].is_panel] == []
+    assert resolver.match_code("99999-5") is None
+
+
+@pytest.mark.parametrize("pool", ["built_in", "mimic"])
+def test_adding_the_right_code_never_lowers_the_score(pool, request):
+    vocabulary = request.getfixturevalue(pool).vocabulary
+    scorer, chance = Scorer(vocabulary, Matcher(vocabulary)), random.Random(11)
+    routine = sorted({code for expected in ORDERS.values() for code in expected.split()})
+    decisions = [*CODED.items(), *((code_title(code), code) for code in other_codes())]
+    for _ in range(40):
+        chosen, gold = chance.sample(decisions, 8), chance.sample(routine, 40)
+        # A code that the pool has is a choice among siblings, and may be the wrong one.
+        chosen = [(name, code) for name, code in chosen if code not in vocabulary.pool.titles]
+        words, both = ("\n".join(form.format(*each) for each in chosen) for form in ("- {0}", "- {0} ({1})"))
+        scores = [micro_f1(counts_of(scorer, [text], [gold])) for text in (words, both)]
+        assert scores[1] >= scores[0], both
+
+
+def test_what_a_pool_lacks_is_told_apart():
+    resolver = resolver_of(Vocabulary("labs", Pool("small", {"2951-2": "Sodium (blood)"})))
+    by_words = [resolver.match(phrase) for phrase in ("Procalcitonin", "Blood cultures x2", "Type and cross")]
+    assert [(match.codes, match.method) for match in by_words] == [
+        ((), OUTSIDE), ((), UNRECORDED), ((), UNRECORDED),
+    ]  # fmt: skip
+    assert {"33959-8", "75241-0"} == set(by_words[0].related)
+    by_code = [resolver.match_code(code) for code in ("33959-8", "600-7", "51990-0", "2947-0")]
+    assert [(match.codes, match.method) for match in by_code] == [
+        ((), OUTSIDE), ((), UNRECORDED), (("2951-2",), PANEL), (("2951-2",), "sibling"),
+    ]  # fmt: skip
+
+
+def test_siblings_are_related_and_other_specimens_are_not(built_in):
+    assert built_in.match("Sodium").related == ("2947-0",)
+
+
+def test_the_tree_changes_no_match(mimic):
+    pool = mimic.vocabulary.pool
+    tree = Pool("LOINC's", pool.titles, pool.names, {"2160-0": ["Lab (LP1)", "Chem (LP2)", "Renal (LP3)"]})
+    other = resolver_of(Vocabulary("labs", tree))
+    assert list(map(other.match, ORDERS)) == list(map(mimic.match, ORDERS))
+    assert list(map(other.match_code, CODED.values())) == list(map(mimic.match_code, CODED.values()))
+
+
+def shares(resolver, path):
+    """Of the rows in the pool, those matched rightly; and of the rest, those given a code."""
+    vocabulary, rows = resolver.vocabulary, read_labelled(path)
+    lines = read_lines(Scorer(vocabulary, Matcher(vocabulary)), [row.phrase for row in rows])
+    right, given = [], []
+    for row, items in zip(rows, lines, strict=True):
+        if vocabulary.pool.titles.keys().isdisjoint(row.accepted):
+            given.append(bool(codes_of(items)))
+        else:
+            right.append(row.is_right("labs", codes_of(items)))
+    return sum(right) / len(right), sum(given) / len(given)
+
+
+def test_accuracy_on_a_reference_laboratorys_names(mimic, outside_data):
+    right, given = shares(mimic, outside_data / "labs-arup.csv")
+    assert right >= 0.82
+    assert given <= 0.115
+
+
+@pytest.mark.parametrize(("file", "floor"), [("labs.csv", 0.95), ("second-half/labs.csv", 0.95)])
+def test_accuracy_on_everyday_names(built_in, matching_data, file, floor):
+    assert shares(built_in, matching_data / file)[0] >= floor
+
+
 def test_a_known_test_that_the_pool_lacks_is_not_taken_for_a_slip():
     resolver = resolver_of(
         Vocabulary("labs", Pool("small", {"66746-9": "Specimen type", "5640-8": "Ethanol"}))
@@ -134,6 +265,7 @@ def test_a_urinalysis_with_microscopy_is_more_than_the_microscopy(built_in):
 
 
 def test_cultures_keep_their_specimens(built_in):
+    assert codes(built_in, "Wound culture, glucose") == {"6462-6", "2345-7"}
     assert codes(built_in, "Blood and urine cultures") == {"600-7", "630-4"}
     assert codes(built_in, "Sputum Gram stain and culture") == {"664-3", "624-7"}
 
@@ -163,7 +295,7 @@ def test_long_names_alone_are_enough():
         "Vancomycin": {"4092-3"},
         "ANC": {"26499-4"},
         "Neut %": {"26511-6"},
-        "Serum electrolytes": {"2823-3"},
+        "Serum electrolytes": {"24326-1", "2823-3"},
         "TSH": set(),
     }
     assert {phrase: codes(resolver, phrase) for phrase in expected} == expected

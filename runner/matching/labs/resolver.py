@@ -48,7 +48,11 @@ class LabsResolver(Resolver):
 
     def _with_panel_code(self, found: Match) -> Match:
         """In a pool of titles alone, a panel's own code comes before its tests."""
-        code = self._panels.get(frozenset(found.codes)) if len(found.codes) > 1 else None
+        code = (
+            self._panels.get(frozenset(found.codes))
+            if found.codes and found.method in (PANEL, "list")
+            else None
+        )
         return replace(found, codes=tuple(dict.fromkeys((code, *found.codes)))) if code else found
 
     def _read(self, phrase: str) -> Match | None:

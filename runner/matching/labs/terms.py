@@ -21,6 +21,8 @@ _PATTERNS = (
     (r"(?<=[a-z\d])\+(?=\s*(?:$|[,)/]|cells?\b|count|[bt]\b))", " "),
     (r"(?<=[a-z]):(?=[a-z])", "/"),
     (r"\b(?:\d(?:nd|rd|th)|second|third|fourth|fifth)[ -]gen(?:eration)?\b", " "),
+    (rf"(?<=, )\d+{_HOURS}(?!\s*(?:post|pp|after))", " timepoint "),
+    (r"(?<=, )s/p(?=,|$)", "serum"),
     (rf"(?<=\d){_HOURS}", " "),
     (r"\b(anti|non|pre|post)-", r"\1 "),
     (r"^a (?=[a-z]{2})|(?<=\d),(?=\d)|\b(?:19|20)\d\d(?= panel)", " "),
