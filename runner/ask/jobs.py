@@ -14,7 +14,7 @@ from runner.store import jobs
 from runner.store.jobs import BatchJob
 
 if TYPE_CHECKING:
-    from runner.provider.batch_service import BatchService
+    from runner.provider.batch.service import BatchService
 
 T = TypeVar("T")
 Failures = Mapping[str, CallError]

@@ -21,7 +21,7 @@ from runner.engine.scheduler import Scheduler
 from runner.engine.worker import RowWorker
 from runner.errors import StoreError
 from runner.provider.client import Client
-from runner.provider.executor import CallExecutor
+from runner.provider.litellm.executor import CallExecutor
 from runner.store import Store, ledger, runs
 from runner.store.records import Invocation, State
 from runner.version import __version__

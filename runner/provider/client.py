@@ -15,10 +15,10 @@ from runner.provider import embedded
 from runner.provider.arguments import NO_KEY, call_arguments, check_key, check_names, is_implied
 from runner.provider.call import CallError, Failure, Message, Quota, Request
 from runner.provider.completions import from_responses
-from runner.provider.executor import INLINE_ROUTES, inline
 from runner.provider.failures import no_answer, parse_json, refusal
 from runner.provider.headers import read_quota
 from runner.provider.litellm import library, tap
+from runner.provider.litellm.executor import INLINE_ROUTES, inline
 from runner.provider.model import EMBEDDED, Model
 from runner.provider.redaction import cleaned, quotable
 

@@ -97,7 +97,7 @@ def test_a_job_that_fails_whole_is_split(bench):
 
 
 def test_jobs_are_split_at_the_providers_limit(bench, monkeypatch):
-    monkeypatch.setattr("runner.provider.batch_anthropic.AnthropicBatches.max_rows", 4)
+    monkeypatch.setattr("runner.provider.batch.anthropic.AnthropicBatches.max_rows", 4)
     assert bench.evaluate(models=CLAUDE, batch=True)["complete"]
     assert (len(bench.server.jobs), len(bench.billed)) == (2, 6)
 

@@ -15,7 +15,7 @@ IDS = [
     for provider in CATALOG.providers
     if not provider.local and provider.name != "deepseek"
     for id in CATALOG.default_models(provider)
-] + ["openai/gpt-6.2-astra", "anthropic/claude-fable-5-2", "gemini/gemini-4-carbon"]
+] + ["openai/gpt-6.2-astra", "anthropic/claude-fable-5-2", "gemini/gemini-3.1-pro-preview"]
 
 
 def usages(price, count, seed=0):

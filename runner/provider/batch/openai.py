@@ -8,7 +8,7 @@ from typing import Any
 
 import openai
 
-from runner.provider.batch_service import CLOCK_SKEW_S, BatchService, JobStatus, Result, fields, listed
+from runner.provider.batch.service import CLOCK_SKEW_S, BatchService, JobStatus, Result, fields, listed
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_responses
 from runner.provider.connections import CONNECT_TIMEOUT_S

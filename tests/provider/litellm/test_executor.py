@@ -4,8 +4,8 @@ import threading
 import pytest
 
 from runner.provider.client import Client
-from runner.provider.executor import CallExecutor, inline
 from runner.provider.litellm import library
+from runner.provider.litellm.executor import CallExecutor, inline
 from tests.rigs.calls import default_model, request_for
 from tests.rigs.loopback import Loopback
 

@@ -1,7 +1,7 @@
 """The providers' batch APIs, which answer within a day for half the price."""
 
 from runner.errors import InputError
-from runner.provider.batch_service import BatchService, JobStatus
+from runner.provider.batch.service import BatchService, JobStatus
 from runner.provider.model import Model
 
 __all__ = ["BatchService", "JobStatus", "batch_service"]
@@ -11,11 +11,11 @@ def batch_service(model: Model) -> BatchService:
     """The batch API of `model`'s provider, whose SDK is imported now. Close it when done."""
     match model.provider.batch:
         case "openai" | "azure":
-            from runner.provider.batch_openai import AzureBatches, OpenAIBatches
+            from runner.provider.batch.openai import AzureBatches, OpenAIBatches
 
             return AzureBatches(model) if model.provider.batch == "azure" else OpenAIBatches(model)
         case "anthropic":
-            from runner.provider.batch_anthropic import AnthropicBatches
+            from runner.provider.batch.anthropic import AnthropicBatches
 
             return AnthropicBatches(model)
     raise InputError(f"{model.provider.name} has no batch API that can be used here.")
