@@ -1,9 +1,9 @@
 """One edition of ICD-10-PCS, by its axes. A site is a code's section, body system and body part."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
+from math import fsum
 
 from runner.codes.tables import read_table
 from runner.matching.procedures.wording import TABLES, name_terms
@@ -11,6 +11,15 @@ from runner.matching.procedures.wording import TABLES, name_terms
 SIDES = frozenset({"right", "left", "bilateral"})
 SECTIONS_WITH_APPROACH = "0134"
 USUAL_APPROACHES = "03X7485F"
+_APPROACH_ENDINGS = (
+    "open approach",
+    "percutaneous approach",
+    "percutaneous endoscopic approach",
+    "external approach",
+    "via natural or artificial opening",
+    "via natural or artificial opening endoscopic",
+)
+_PIECES = re.compile(r", | (?=(?:of|with|using|into|in|from|to) [A-Z])")
 _CHARACTERS = "0123456789ABCDEFGHJKLMNPQRSTUVWXYZ"
 _SAY_NOTHING = frozenset({"device", "substitute", "tissue", "other"})
 _UNASKED_COST = 0.6
@@ -30,13 +39,13 @@ class Axes:
         self.titles = titles
         self.rows: dict[str, list[str]] = {}
         """The codes that share their first four characters."""
-        for code in sorted(titles):
+        for code in (codes := sorted(titles)):
             if len(code) == 7:
                 self.rows.setdefault(code[:4], []).append(code)
         self.tables = {row[:3] for row in self.rows}
-        self._by_title = {titles[code].lower(): code for code in sorted(titles, reverse=True)}
-        self._sorted_titles = sorted(self._by_title)
-        self.terms = cache(lambda code: name_terms(titles[code]))
+        self._by_title = {titles[code].lower(): code for code in reversed(codes)}
+        # Titles repeat their pieces, so each is normalised once.
+        self.terms = cache(lambda code: frozenset[str]().union(*map(name_terms, _PIECES.split(titles[code]))))
         self._wider = {
             system + part: wider.split()
             for system, parts, wider in read_table(TABLES / "wider.tsv")
@@ -55,13 +64,13 @@ class Axes:
         turned = (f"{' '.join(words[at:])}, {' '.join(words[:at])} approach" for at in (1, 2))
         return next(filter(None, map(self._by_title.get, (text, *turned))), None)
 
+    def verb(self, code: str) -> str:
+        """The first term of a title."""
+        return min(name_terms(self.titles[code].partition(" ")[0]), default="")
+
     def begun(self, text: str) -> list[str]:
         """The codes whose titles are the lower-case `text` and an approach."""
-        start, end = (bisect_left(self._sorted_titles, text + mark) for mark in (", ", ",!"))
-        titles = (
-            title for title in self._sorted_titles[start:end] if title.count(",") == text.count(",") + 1
-        )
-        return [code for title in titles if (code := self._by_title[title])[0] in SECTIONS_WITH_APPROACH]
+        return [code for ending in _APPROACH_ENDINGS if (code := self._by_title.get(f"{text}, {ending}"))]
 
     def widened(self, sites: list[str]) -> list[str]:
         """`sites`, then those that hold the first: many tables have only "Upper Bone" or "Abdomen"."""
@@ -82,15 +91,18 @@ class Axes:
             codes = [code for code in codes if code[4] == approach]
 
         def likeness(code: str) -> tuple[bool, ...]:
-            return (*(code[at] == model[at] for at in (4, 5, 6)), code[5] == "Z", code[6] == "Z")
-
-        def fit(code: str) -> tuple[float, int, tuple[bool, ...]]:
-            title, given = self.terms(code) - _SAY_NOTHING, self.terms(usual)
-            gain = sum(wanted.get(term, 0 if term in given else -_UNASKED_COST) for term in sorted(title))
-            return round(gain, 3), len(title & given), likeness(code)
+            return code[4] == model[4], code[5] == model[5], code[6] == model[6], code[5] == "Z", code[6] == "Z"
 
         usual = max(codes, key=likeness)
-        best = max(codes, key=fit) if wanted else usual
+        if not wanted or len(codes) == 1:
+            return usual
+        weights = {**dict.fromkeys(given := self.terms(usual), 0.0), **wanted}
+
+        def fit(code: str) -> tuple[float, int]:
+            title = self.terms(code) - _SAY_NOTHING
+            return round(fsum(weights.get(term, -_UNASKED_COST) for term in title), 3), len(title & given)
+
+        best = max(codes, key=lambda code: (fit(code), likeness(code)))
         return best if fit(best)[0] > fit(usual)[0] else usual
 
     def added(self, code: str) -> frozenset[str]:

@@ -40,7 +40,7 @@ class Lexicon:
         self._axes = axes
         self._index = NameIndex.cached("procedures", vocabulary.checksum or axes.titles, self._names)
         self.suffixes = frozenset(term[1:] for term in self._index.terms if term[0] == "~")
-        self.find = lru_cache(maxsize=1 << 10)(self._find)
+        self._within = lru_cache(maxsize=1 << 12)(self._by_table)
 
     def terms(self, phrase: str) -> list[str]:
         """With slips corrected, "salpingo oophorectomy" as one word, and "duodenojejunal" as two."""
@@ -56,8 +56,11 @@ class Lexicon:
             written.append(word)
         return normaliser().rewrite(written)
 
-    def _find(self, terms: Terms) -> dict[str, list[Name]]:
+    def find(self, terms: Terms) -> dict[str, list[Name]]:
         """The names that have only these terms, by table and in its order."""
+        return self._within(self._index.terms.intersection(terms))
+
+    def _by_table(self, terms: frozenset[str]) -> dict[str, list[Name]]:
         found = defaultdict(list)
         for name in self._index.within(terms):
             found[name.source].append(name)

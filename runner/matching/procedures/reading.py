@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 
 from runner.matching.index import Name
@@ -42,8 +43,10 @@ class Reader:
         self._axes = axes
         self._lexicon = lexicon
         self._find = lexicon.find
+        self.read = lru_cache(maxsize=1 << 12)(self._read)
+        self.composed = lru_cache(maxsize=1 << 6)(self._composed)
 
-    def read(self, terms: Terms) -> Reading | None:
+    def _read(self, terms: Terms) -> Reading | None:
         named, composed = self._named(terms, "named"), self.composed(terms)
         if not named or not composed:
             return named or composed or self._named(terms, "bare") or self._table(terms)
@@ -96,7 +99,7 @@ class Reader:
                     return moved, part.required.intersection(terms)
         return model, NOTHING
 
-    def composed(self, terms: Terms) -> Reading | None:
+    def _composed(self, terms: Terms) -> Reading | None:
         for core, operation, roots in self._operations(terms):
             others = tuple(term for term in terms if term not in core)
             partial = ("partial",) * (("partial",) in roots)
@@ -200,9 +203,9 @@ class Reader:
         for model in models:
             model, change = self._changed(model, found["changes"])
             ways = found["approaches"] if model[0] in SECTIONS_WITH_APPROACH else []
-            usual = self._axes.closest(model, "", {})
+            usual = self._axes.closest(model, "", {}) if wanted else None
             # The name outweighs the other terms: a dual-chamber defibrillator is not a pacemaker.
-            own = dict.fromkeys(core & self._axes.terms(usual), 3.0) if usual and wanted else {}
+            own = dict.fromkeys(core & self._axes.terms(usual), 3.0) if usual else {}
             if code := self._axes.closest(model, "".join(cells(way)[0] for way in ways), wanted | own):
                 title = self._axes.terms(code)
                 explained = explained.union(

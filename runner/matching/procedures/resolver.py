@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from runner.codes import Vocabulary
 from runner.matching.advice import not_clinical
@@ -13,7 +14,7 @@ from runner.matching.procedures.axes import USUAL_APPROACHES, Axes
 from runner.matching.procedures.combining import Combiner, Procedure, content
 from runner.matching.procedures.lexicon import Lexicon
 from runner.matching.procedures.reading import Reader
-from runner.matching.procedures.wording import Terms, name_terms, word_class
+from runner.matching.procedures.wording import Terms, word_class
 from runner.phrases.clauses import read_clauses
 
 _FLOOR, _HALF_A_TITLE, _MOST_OF_A_TITLE = 0.25, 0.5, 0.7
@@ -27,6 +28,9 @@ class ProceduresResolver(Resolver):
         super().__init__(vocabulary, embedder)
         self._axes = Axes(vocabulary.pool.titles)
         self._lexicon = Lexicon(vocabulary, self._axes)
+        self._other_rows = [codes for row, codes in self._axes.rows.items() if row[0] not in "0BCD"]
+        """Of the sections that are not an operation on a body part."""
+        self._other_verbs = {self._axes.verb(code) for codes in self._other_rows for code in codes}
         self._reader = Reader(self._axes, self._lexicon)
         self._combiner = Combiner(self._reader, self._lexicon)
 
@@ -54,10 +58,11 @@ class ProceduresResolver(Resolver):
         if match.method == "list" or match.similarity < 1 or "approach" in text:
             composed = self._reader.composed(terms)
             for near in (*(composed.codes if composed else ()), *match.codes):
-                for code in self._axes.rows.get(near[:4], ()):
+                row = self._axes.rows.get(near[:4], [])
+                for code in row if row and self._axes.verb(row[0]) in said else ():
                     if said == self._axes.terms(code):
                         return Match((code,), "title", 1.0)
-        if match.similarity < 1 and len(said) > 1:
+        if match.similarity < 1 and len(said) > 1 and not said.isdisjoint(self._other_verbs):
             least = max(_MOST_OF_A_TITLE, match.similarity) if match.codes else _HALF_A_TITLE
             for it in self._other_titles.rank([Term(term) for term in sorted(said)], 3):
                 if it.explained == len(said) and it.similarity >= least and it.name.text in said:
@@ -66,14 +71,10 @@ class ProceduresResolver(Resolver):
 
     @cached_property
     def _other_titles(self) -> NameIndex:
-        """The titles of the sections that are not an operation on a body part, each with its first term."""
-
         def names() -> Iterator[Name]:
-            for codes in self._axes.rows.values():
-                for code in codes if codes[0][0] not in "0BCD" else ():
-                    terms, first = self._axes.terms(code), name_terms(self._axes.titles[code].split()[0])
-                    prior = -(USUAL_APPROACHES[1:] + code[4]).index(code[4]) / 100
-                    yield Name(code, min(first, default=""), terms - word_class("route"), terms, prior=prior)
+            for code in chain.from_iterable(self._other_rows):
+                terms, prior = self._axes.terms(code), -(USUAL_APPROACHES[1:] + code[4]).index(code[4]) / 100
+                yield Name(code, self._axes.verb(code), terms - word_class("route"), terms, prior=prior)
 
         return NameIndex.cached("procedure_titles", self.vocabulary.checksum or self._axes.titles, names)
 

@@ -39,6 +39,7 @@ def word_class(name: str) -> frozenset[str]:
     return frozenset(word for kind, listed in rows if kind == name for word in listed.split())
 
 
+@lru_cache(maxsize=1 << 14)
 def name_terms(text: str) -> frozenset[str]:
     """The terms by which a name or title is compared with a phrase."""
     return frozenset(normaliser().terms(text)).difference(word_class("filler"), MARKS)
