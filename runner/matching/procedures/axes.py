@@ -91,7 +91,13 @@ class Axes:
             codes = [code for code in codes if code[4] == approach]
 
         def likeness(code: str) -> tuple[bool, ...]:
-            return code[4] == model[4], code[5] == model[5], code[6] == model[6], code[5] == "Z", code[6] == "Z"
+            return (
+                code[4] == model[4],
+                code[5] == model[5],
+                code[6] == model[6],
+                code[5] == "Z",
+                code[6] == "Z",
+            )
 
         usual = max(codes, key=likeness)
         if not wanted or len(codes) == 1:

@@ -45,6 +45,8 @@ class Combiner:
                 break
             elif clause.negated or link in ("time", "condition") or not terms:
                 listing &= link != "time"
+            elif SIDES.issuperset(terms) and at == len(clauses) - 1 and len(found) > 1:
+                found = [self._qualified(it, clause) if SIDES.isdisjoint(it.terms) else it for it in found]
             elif listing and link in (*JOINS, "with") and not clause.bracketed:
                 # A comma lists sites only on the way to an "and". Otherwise it narrows: "cornea, left eye".
                 link = "and" if link == "comma" and any(it.link == "and" for it in clauses[at:]) else link
@@ -76,7 +78,9 @@ class Combiner:
             placed = self._read(last.terms + _among(terms, lent))
             if placed.reading and not _absorbs(joined, placed, own):
                 return placed, self._borrowing(placed.terms, placed.reading, own, link)
-        if not before or (_absorbs(joined, last, own) and (link != "or" or before.assumed)):
+        # "Transfusion and platelet transfusion" says its operation twice, and so is two procedures.
+        is_other = before and (link == "or" or (link == "and" and before.core <= set(terms)))
+        if not before or (_absorbs(joined, last, own) and (before.assumed or not is_other)):
             return (joined if joined.reading or not own.reading else own), None
         if _is_integral(own.reading, before) or not (
             following := self._borrowing(last.terms, before, own, link)
