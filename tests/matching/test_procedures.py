@@ -150,9 +150,9 @@ def test_a_procedure_that_is_not_ordered_matches_nothing(resolver, wording):
 @pytest.mark.parametrize(
     ("folder", "file", "floor"),
     [
-        ("outside_data", "procedures-gpt4.csv", 0.6),
-        ("outside_data", "procedures-icd9-titles.csv", 0.44),
-        ("matching_data", "procedures.csv", 0.9),
+        ("outside_data", "procedures-gpt4.csv", 0.65),
+        ("outside_data", "procedures-icd9-titles.csv", 0.6),
+        ("matching_data", "procedures.csv", 0.94),
     ],
 )
 def test_lines_that_others_labelled_reach_their_codes(request, folder, file, floor):
