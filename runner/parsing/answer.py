@@ -57,20 +57,17 @@ def read_flat(answer: str, task: Task) -> list[Item] | None:
 def only_item(text: str, task: Task) -> Item | None:
     """The decision of a line that reads the same wherever it stands."""
     codes = find_codes(text, task)
-    if codes and codes[0].end - codes[0].start == len(text) and ":" not in text:
+    leads = bool(codes) and text.startswith(codes[0].code[:3])
+    if leads and codes[0].end == len(text):
         return Item(codes[0].code, None)
-    if not (codes and text.startswith(codes[0].code[:3])) and (
-        ":" in text or text[0].isdigit() or "." in text[:4]
+    if not leads and (":" in text or text[0].isdigit() or "." in text[:4] or text.endswith(".")):
+        return None
+    if text.endswith(":") or (
+        not codes and (role_of(text, task) not in ("other", "class") or declines(text))
     ):
         return None
-    entries = Selection(task).walk([Node(text), Node("")]).entries
-    if (
-        len(entries) != 1
-        or text.endswith(":")
-        or (not codes and role_of(text, task) not in ("other", "class"))
-    ):
-        return None
-    return entries[0][0] if codes or not declines(text) else None
+    entries = Selection(task).walk([Node(text)]).entries
+    return entries[0][0] if len(entries) == 1 else None
 
 
 def read_in_full(answer: str, task: Task, *, cut_off: bool = False) -> Parsed:
@@ -89,16 +86,12 @@ def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
     if not found.walk(nodes).entries:
         found.walk(outline(around, task), alone=True)
     items, refused = found.items, declines(answer)
-    if (
-        items
-        and any(opens_with("revises", text) for text in found.prose[-3:])
-        and not answer.startswith(tuple(found.prose[-1:]))
-    ):
+    if items and any(opens_with("revises", line) for line in answer.strip().split("\n")[1:][-3:]):
         return Parsed("unreadable")
     if (found.said_none or declines(answer[:300])) and not are_typical(items, task, 0.25):
         items = []  # What follows "none needed" or a refusal is mostly reasons and advice.
-    if not items and not found.said_none:
-        items = Selection(task).walk(found.secondary, alone=True).items
+    if not items:
+        items = [] if found.said_none else Selection(task).walk(found.secondary, alone=True).items
         if not items or not are_typical(items, task, 0.5):
             items = read_prose(found.prose, task)
     elif found.unread > len(items):
@@ -149,7 +142,8 @@ def _ends_in_fragment(items: list[Item], answer: str, task: Task, *, cut_off: bo
     looping = len(set(earlier[-6:])) < len(earlier[-6:])
     if looping and any((text or "").startswith(written) for x in earlier for text in (x.code, x.phrase)):
         return True
-    cut_off = cut_off or answer[: -len(written)].endswith(('"', "**"))
+    if answer[: -len(written)].endswith(('"', "**")) and (" " not in written or cut_off):
+        return True
     if last.code:
         short = len(written) < {"diagnoses": 4, "labs": 0}.get(task, min(len(x.code or "") for x in earlier))
         return (

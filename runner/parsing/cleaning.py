@@ -2,6 +2,8 @@
 
 import re
 
+from runner.parsing.wording import listed
+
 _NAMES = r"(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis|seed:think)"
 _MARK = re.compile(
     rf"(?P<open><{_NAMES}>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>|<unused94>"
@@ -23,9 +25,10 @@ _FOLDED = {
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TAG = re.compile(
     r"<\|(?:start_header_id|im_start|start)\|>\w*|<start_of_turn>\w*|<\|[^<>\n]{1,40}\|>"
-    r"|\[/?(?:INST|PAD|UNK|EOS)\]"
+    r"|\[/?(?:INST|PAD|UNK|EOS|[A-Z]+_[A-Z_]+)\]|<0x\w\w>"
     r"""|<(/?[A-Za-z][\w:▁-]*+)(?: +[\w-]+=["'][^<>"']*["'])* ?/?>"""
 )
+_ATTRIBUTE = re.compile(r"""\b(?:code|name)=["']([^"']*)""")
 _TAGS = {
     "li": "\n- ",
     "br": "\n",
@@ -38,7 +41,7 @@ _TAGS = {
     "/strong": "**",
 }
 _INLINE_TAGS = frozenset({"td", "th", "/tr", "i", "em", "u", "sub", "sup", "span", "code", "name", "main"})
-_LATEX = re.compile(r"\$*\\(?:boxed|text)\{((?:[^{}]|\{[^{}]*\}){0,2000}+)\}\$*")
+_LATEX = re.compile(r"\${0,2}\\(?:boxed|text)\{((?:[^{}]|\{[^{}]*\}){0,2000}+)\}\${0,2}")
 _FINAL = re.compile(
     r"(?:^[#* ]*|(?<=[.,] ))(?:(?:the|my|so|here is|here's) ){0,3}"
     r"(?:final answer|(?:final|revised|corrected|updated) "
@@ -99,6 +102,10 @@ def cleaned(text: str) -> str:
 
 def _untagged(tag: re.Match[str]) -> str:
     name = (tag[1] or "").lower()
+    if values := _ATTRIBUTE.findall(tag[0]):
+        return f"\n- {' '.join(values)} "
+    if name in listed("aside"):
+        return f"\n{name}: "
     return _TAGS.get(
         name, " " * (name in ("/code", "/name")) if {name, name.lstrip("/")} & _INLINE_TAGS else "\n"
     )

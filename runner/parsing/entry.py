@@ -14,7 +14,9 @@ from runner.parsing.wording import (
     listed,
     opens_as_talk,
     opens_with,
+    qualifies,
     verb_at,
+    without_brackets,
     words_of,
 )
 from runner.parsing.written import find_codes
@@ -24,20 +26,27 @@ from runner.tasks import Task
 MAX_PHRASE_CHARS = 250
 
 _SEPARATOR = re.compile(r"[(\[)\]]|:(?!\d)|(?<!\d):| (?:--?|–|->|=>|=) | ?[—→] ?|\t")
-_FULL_STOP = re.compile(
-    r"(?<=[^\s.]{2})(?<!\b(?:vs|St|Dr|Mr|Ms|sp|no|No))"
-    r"(?<!\b(?:Vit|vit|spp|Mrs|[eE]\.g|i\.e))[.!] +(?=[A-Z])|(?<=\d)\. +(?=[A-Z])"
-)
-_EDGE = ' \t:;,|=→—–-/+&>"“”'
+_FULL_STOP = re.compile(r"(?:(?<=[^\s.]{2})|(?<=\d))[.!] +(?=[A-Z])")
+_EDGE = ' \t:;,|=→—–-/&>"“”'
 _LEFT_BY_CODES = re.compile(
     r"[(\[](?:[\0 ,;/+&–-]|and|or)*+(?:[)\]]|$)|(?<=[(\[])\0[ ,;:–-]*|[ ,;:–-]*\0(?=[)\]])"
 )
 _SWITCH = re.compile(r"(?:switch|change|transition|convert)\b.{0,80}? to |replace .{1,80}? with ", re.I)
+_DETAIL_WORDS = {(True, True): 0, (True, False): 3, (False, True): 3, (False, False): 5}
+"""The most words after a name that may still be part of it, by (a diagnosis, after a colon)."""
 _OLD_CODE = re.compile(r"^\d{3}\.\d\d? +(?:[-–:] )?(?=[A-Z])")
 
 
 def sentences(text: str) -> list[str]:
-    return _FULL_STOP.split(text)
+    """`text` cut at each full stop that is outside brackets and ends no abbreviation."""
+    found, start, depth, seen = [], 0, 0, 0
+    for stop in _FULL_STOP.finditer(text):
+        at = stop.start()
+        depth, seen = max(0, depth + text.count("(", seen, at) - text.count(")", seen, at)), at
+        if not depth and text[max(0, at - 8) : at].rpartition(" ")[2].lower() not in listed("abbreviation"):
+            found.append(text[start:at])
+            start = stop.end()
+    return [*found, text[start:]]
 
 
 def split_label(text: str, bold: int = 0) -> tuple[str, str, str]:
@@ -57,76 +66,86 @@ def split_label(text: str, bold: int = 0) -> tuple[str, str, str]:
 
 
 @lru_cache(maxsize=8192)
-def read_entry(text: str, task: Task, *, bold: int = 0, announced: bool = False) -> tuple[Item, ...] | None:
+def read_entry(
+    text: str, task: Task, *, bold: int = 0, announced: bool = False, listed_over: bool = False
+) -> tuple[Item, ...] | None:
     """The decisions of a line. Empty if they are withdrawn, and None if it names none.
+
+    `listed_over` says that remarks stand under the line, so that even a broad name is meant as a decision.
 
     >>> read_entry("Gout (M10.9): the toe is hot", "diagnoses")
     (Item(code='M10.9', phrase='Gout'),)
     """
     first = sentences(text)[0]
-    name, description = _name(first, task, bold)
+    name, detail, description = _parts(first, task, bold)
     codes = find_codes(name, task)
-    titled = bool(codes) and codes[0].start <= 1
-    if opens_as_talk(name) and not titled:
-        return None
-    if not titled and (verb := verb_at(name)) is not None:
-        if is_withdrawn(first, task):
-            return ()
-        if not (is_typical(name[:verb], task) or 0 < bold <= verb) or len(words_of(name[:verb])) > 8:
+    if not (codes and codes[0].start <= 1) and is_sentence(name):
+        verb = verb_at(name)
+        if opens_as_talk(name) or verb is None or len(words_of(name[:verb])) > 8:
             return None
-        name, description = name[:verb], name[verb:]
-    if description and is_withdrawn(f"x: {description[:200]}", task):
+        if is_withdrawn(first, task) or is_withdrawn(name[verb:].partition(" ")[2], task):
+            return ()
+        if not (is_typical(name[:verb], task) or 0 < bold <= verb):
+            return None
+        first, name, detail = name[:verb], name[:verb], ""
+    if withdraws(first[len(name) :].lstrip(_EDGE), task):
         return ()
     items = read_series(name, task, announced=announced)
+    if items is None and (description or listed_over) and has("system", name) and len(words_of(name)) > 1:
+        items = (Item(None, " ".join(name.split())[:MAX_PHRASE_CHARS]),)
+    if detail and (items is None or len(items) == 1 or not any(item.phrase for item in items)):
+        whole = not (codes and find_codes(detail, task)) and len(find_codes(detail, task)) < 2
+        items = read_series(name + detail, task, announced=announced, whole=whole)
     if items and len(items) == 1 and not items[0].code:
-        later = find_codes(text[len(name) :], task)
-        if len(later) == 1 and not is_withdrawn(
-            text[len(name) : len(name) + later[0].end].lstrip(_EDGE), task
-        ):
+        later = find_codes(text, task)
+        if len(later) == 1 and not is_withdrawn(text[len(name) : later[0].end].lstrip(_EDGE), task):
             return (Item(later[0].code, items[0].phrase),)
     return items
 
 
-def _name(text: str, task: Task, bold: int) -> tuple[str, str]:
-    """The name with the details that follow it, and the description that layout marks off from it."""
+def withdraws(remark: str, task: Task) -> bool:
+    """Whether a remark on a decision holds it, stops it or rules it out."""
+    return bool(remark) and (remark.lower() in listed("no") or is_withdrawn(f"x: {remark[:200]}", task))
+
+
+def _parts(text: str, task: Task, bold: int) -> tuple[str, str, str]:
+    """The name, the details that follow it with their marks, and the description that layout sets apart."""
     name, mark, rest = split_label(text, bold)
+    detail = ""
     for _ in range(6):
-        if not rest:
-            break
         part, next_mark, after = split_label(rest)
-        uncoded = _without_codes(part, task)[1]
-        limit = 0 if 0 < bold <= len(name) + 1 else 3 if mark == ":" else 5
-        if words_of(_without_codes(name, task)[1]) and uncoded and not _is_detail(uncoded, task, limit):
+        words, named = _without_codes(part, task)[1], words_of(_without_codes(name + detail, task)[1])
+        limit = 0 if 0 < bold <= len(name) + 1 else _DETAIL_WORDS[task == "diagnoses", mark == ":"]
+        named = () if " ".join(named) in listed("incomplete") else named
+        if not part or (named and words and not _is_detail(words, task, limit)):
             break
-        name, mark, rest = name + (": " if mark == ":" else " - ") + part, next_mark, after
-    return name, rest
+        detail, mark, rest = detail + (": " if mark == ":" else " - ") + part, next_mark, after
+    return name, detail, rest
 
 
 def _is_detail(text: str, task: Task, limit: int) -> bool:
-    """Whether what follows a name is part of the decision: a dose, a side, or a few plain words."""
+    """Whether what follows a name is part of the decision: a dose, a side, or up to `limit` plain words."""
     if is_sentence(text) or opens_with("explains", text):
         return False
     if task == "prescriptions" and (
         text[0].isdigit() or opens_with("detail", text, task) or has("dose", text)
     ):
         return True
-    words = words_of(text)
-    return len(words) <= limit or set(words) <= listed("qualifier", task) | listed("detail", task) | listed(
-        "specimen"
-    )
+    size = len(words_of(text))
+    return size <= limit or qualifies(text, task) or (size < 5 and opens_with("specifies", text))
 
 
-def read_series(text: str, task: Task, *, announced: bool) -> tuple[Item, ...] | None:
-    """As `read_entry`, for text that holds no description."""
+def read_series(text: str, task: Task, *, announced: bool, whole: bool = False) -> tuple[Item, ...] | None:
+    """As `read_entry`, for text that holds no description. `whole` says that it is one decision."""
     text = text.strip(_EDGE).removesuffix(".")
     if text[:1] + text[-1:] == "[]" and "[" not in text[1:]:
         text = text[1:-1]
     dropping = is_withdrawn(_without_codes(text, task)[1], task)
-    if not dropping and (inner := members(_without_verb(text, task) or text, task)):
+    if not (dropping or whole) and (inner := members(_without_verb(text, task) or text, task)):
         text, announced = inner, True
     items: list[Item] = []
     withdrew = False
-    for part in divide(text, task, announced=announced):
+    for part in [text] if whole else divide(text, task, announced=announced):
         codes, phrase = _without_codes(part, task)
         ordered = _without_verb(phrase, task)
         if is_withdrawn(phrase, task) or (dropping and ordered == phrase):
@@ -155,7 +174,7 @@ def _without_codes(text: str, task: Task) -> tuple[list[str], str]:
         kept.append(text[end : code.start])
         end = code.end
     rest = _LEFT_BY_CODES.sub("", "\0".join([*kept, text[end:]]))
-    pieces = [piece.strip(_EDGE + ".") for piece in rest.split("\0")]
+    pieces = [piece.strip(_EDGE + ".+") for piece in rest.split("\0")]
     phrase = " - ".join(piece for piece in pieces if piece not in ("", "and", "or"))
     phrase = " ".join(phrase.split()).replace(" ,", ",").replace(" :", ":")
     if phrase[:1] + phrase[-1:] == "()" and "(" not in phrase[1:]:
@@ -164,7 +183,7 @@ def _without_codes(text: str, task: Task) -> tuple[list[str], str]:
     codes = [
         x.code
         for at, x in enumerate(found)
-        if not (at and is_withdrawn(f"{kept[at].rpartition('(')[2]} x", task))
+        if not (at and is_withdrawn(" ".join([*words_of(kept[at])[-2:], "x"]), task))
     ]
     return codes, phrase
 
@@ -185,15 +204,18 @@ def _without_verb(phrase: str, task: Task) -> str | None:
     if not (verb := _verbs(task).match(phrase)):
         return phrase
     rest = phrase[verb.end() :]
-    if verb["advice"] and not (
-        task == "labs" and (is_typical(rest, task) or has("class", rest) or has("noun", rest, task))
-    ):
-        return None
-    return rest
+    tests = task == "labs" and (has("class", rest) or has("noun", rest, task))
+    return (
+        rest
+        if not verb["advice"] or tests or (task in ("labs", "procedures") and is_typical(rest, task))
+        else None
+    )
 
 
 def _names_nothing(phrase: str, task: Task) -> bool:
-    words = words_of(phrase)
+    words = words_of(without_brackets(phrase)) or words_of(phrase)
+    if task == "prescriptions" and words[0].isdigit() and qualifies(phrase, task):
+        return True
     looping = len(words) > 5 and len(set(words)) * 3 <= len(words)
     vague = is_general(" ".join(word for word in words if word not in listed("vague")))
     vague = vague and (len(words) == 1 or listed("system").isdisjoint(words) or is_general(phrase))

@@ -24,8 +24,8 @@ _MAX_DEPTH = 12
 
 _HEADING = re.compile(r"(#{1,6}) +")
 _NUMBER = re.compile(
-    r"(?P<decimal>[1-9]\d?(?:\.\d\d?)+(?:[.)] *(?!\d)| +(?=[A-Z*])))"
-    r"|[+#]?[(\[]?(?P<number>\d{1,3})(?:[.)\]]+(?: +|$|(?=[^\d\s]))|(?::| [-–—]) +)"
+    r"(?P<decimal>[1-9]\d?(?:\.\d\d?)+(?:[.)] *(?!\d)| +(?=[A-Z*]|\d+-[a-z]|[a-z]{6})))"
+    r"|[+#]?[(\[]?(?P<number>\d{1,3})(?:[.)\]]+(?: +|$|(?=[^\d\s])|(?<=\)))|(?::| [-–—]) +)"
 )
 _LOOSE_NUMBER = re.compile(r"#?(?P<number>\d{1,3})(?:\.(?=\d)| +(?=[A-Z]))")
 _LETTER = re.compile(
@@ -36,7 +36,7 @@ _BULLET = re.compile(
     r"(?:[-*+–—](?: +|$)|-(?=[A-Za-z])|(?:[·•‣⁃←-⯿\U0001f000-\U0001faff]\ufe0f?|\d\ufe0f?\u20e3) *)"
     r"(?:\[[ xX]\] *)?"
 )
-_CROSSES = ("❌", "✗", "✘", "🚫", "⛔")
+_CROSSES = ("❌", "✗", "✘", "🚫", "⛔", "⚠")
 _RULE = re.compile(r"(?:[-*_=] *){3,}|```.*|~~~.*")
 _INLINE_NUMBER = re.compile(r"(?:^|(?<=\s))\(?(\d{1,2})[.)] (?=\S)")
 _MARKUP = re.compile(r"[*`\\]|~~|\]\(|&#?\w+;|(?<![^\W_])_")
@@ -169,7 +169,7 @@ def _is_wrapped(last: _Line, line: _Line) -> bool:
         line.kind == "plain"
         and not line.after_gap
         and line.node.text[:1].islower()
-        and (line.indent > last.indent or last.node.text[:1].isupper())
+        and line.indent > last.indent
         and 55 < len(last.node.text) < 400
         and last.node.text[-1] not in ".:)"
         and ":" not in line.node.text

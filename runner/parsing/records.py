@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from runner.parsing.items import Node
-from runner.parsing.wording import field_of, is_typical, listed, role_of
+from runner.parsing.wording import field_of, has, is_typical, listed, role_of
 from runner.parsing.written import find_codes
 from runner.tasks import Task
 
@@ -16,6 +16,7 @@ _MAX_DEPTH = 12
 
 _JSON_START = re.compile(r"""(?:^|[:`]|json) *(\{\s*(?:["'}/]|\w+ *:)|\[\s*(?:["'{\[\]]|//))""", re.M)
 _NEXT_VALUE = re.compile(r"(?:[\s,]|```(?:json)?)*+(?=[{\[])")
+_LIST_LINE = re.compile(r"^[*#+ ]*(?:\d+[.)]|[-*•]) ", re.M)
 _RULE_ROW = re.compile(r"[-:|+ \t]*--[-:|+ \t]*")
 _PAIR = re.compile(r"([^:]{1,30}): (.*)")
 
@@ -25,6 +26,8 @@ def read_json(text: str, task: Task) -> tuple[list[Node], str] | None:
     if not (found := _JSON_START.search(text)):
         return None
     start = end = found.start(1)
+    if found[0][0] == ":" and _LIST_LINE.search(text):
+        return None  # A list that quotes some values: "Symptoms: ['fever']".
     values = []
     while following := _NEXT_VALUE.match(text, end):
         try:
@@ -55,11 +58,18 @@ def _nodes(value: object, task: Task, depth: int) -> list[Node]:
     if value in ([], {}):
         return [Node("None")]
     if isinstance(value, list):
-        if depth and len(value) == 2 and sum(map(_is_code, _texts(value), (task, task))) == 1:
+        if depth and len(value) == 2 and _is_code_and_title(_texts(value), task):
             value = [" - ".join(_texts(value))]
         return [node for element in value for node in _nodes(element, task, depth + 1)]
     if not isinstance(value, dict):
+        if isinstance(value, str) and "\n" in value.strip():
+            return [Node(_text(_LIST_LINE.sub("", line)), marked=True) for line in value.split("\n")]
         return [Node(text, marked=True) for text in _texts(value)]
+    if "arguments" in value:
+        return []  # A call of a tool, written as text.
+    for key, inner in value.items():  # {"drug": {"name": "Digoxin"}, "dose": "125 mcg"}
+        if isinstance(inner, dict) and field_of(str(key), task) == "name" and "name" in inner:
+            return _nodes({k: x for k, x in value.items() if k != key} | inner, task, depth + 1)
     fields = [
         (str(key), ", ".join(_texts(inner)))
         for key, inner in value.items()
@@ -71,13 +81,16 @@ def _nodes(value: object, task: Task, depth: int) -> list[Node]:
         if field_of(str(k), task) in (None, "name")
     )
     if not lists and (record := _record(fields, task)):
+        record.struck |= any(x is True and role_of(str(key), task) == "withdrawn" for key, x in value.items())
         return [record]
-    return [node for key, inner in value.items() for node in _member(_text(key), inner, task, depth)]
+    keys = {key: _text(key).replace("_", " ") for key in value}
+    if any(has("noun", name, task) and isinstance(value[key], list) for key, name in keys.items()):
+        keys = {key: name for key, name in keys.items() if role_of(name, task) != "other"}
+    return [node for key, name in keys.items() for node in _member(name, value[key], task, depth)]
 
 
 def _member(key: str, value: object, task: Task, depth: int) -> list[Node]:
     """A key is a label. It is a decision only if it is a code or a typical name: {"Aspirin": "81 mg"}."""
-    key = key.replace("_", " ")
     role = role_of(key, task)
     if _is_code(key, task) or (role == "other" and is_typical(key, task) and not isinstance(value, list)):
         if isinstance(value, dict):
@@ -89,12 +102,17 @@ def _member(key: str, value: object, task: Task, depth: int) -> list[Node]:
         return []
     members = [Node("None")] if value is None and role == "heading" else _nodes(value, task, depth + 1)
     if role in ("other", "class", "heading"):
-        return [Node(f"{key} list:" if role != "other" else "List:", members)] if members else []
+        specimen = key if has("specimen", key) else ""
+        return [Node(f"{specimen} list:".strip(), members)] if members else []
     return [Node(f"{key}:", members)]
 
 
 def _is_code(text: str, task: Task) -> bool:
     return any(code.end - code.start == len(text) for code in find_codes(text, task))
+
+
+def _is_code_and_title(texts: list[str], task: Task) -> bool:
+    return len(find_codes(" ; ".join(texts), task)) == 1 and any(_is_code(text, task) for text in texts)
 
 
 def _text(value: object) -> str:
@@ -112,7 +130,7 @@ def _record(fields: Iterable[tuple[str, str]], task: Task) -> Node | None:
     """The decision in (key, value) pairs, or None if no key is for a name or a code."""
     held: dict[str | None, list[tuple[str, str]]] = {}
     for key, value in fields:
-        held.setdefault(field_of(key, task), []).append((key, value))
+        held.setdefault("status" if key.endswith("?") else field_of(key, task), []).append((key, value))
     if not held.keys() & {"name", "description", "code"}:
         return None
     values = {
@@ -127,7 +145,7 @@ def _record(fields: Iterable[tuple[str, str]], task: Task) -> Node | None:
     ]
     if not names:
         said = [value for _, value in held.get("name", []) if value.lower() == "none"]
-        return Node(under[0].text, under[1:], True) if values.get("code") else Node("None" * bool(said))
+        return Node(values["code"][0], under[1:], True) if values.get("code") else Node("None" * bool(said))
     key = held.get("name", [("", "")])[0][0]
     several = key.lower() in listed("noun", task) and key.endswith("s") and key.lower() != "diagnosis"
     name = next((name for name in names if not _is_code(name, task)), names[0])
@@ -186,6 +204,8 @@ def _rows(header: list[str], rows: list[list[Node]], task: Task) -> Iterator[Nod
         filled = [cell.text for cell in row if cell.text]
         if len(filled) == 1 < len(row) and (role := role_of(filled[0], task)) in ("heading", "withdrawn"):
             withdrawn = role == "withdrawn"
+        elif len(filled) == 1 < len(row) and row[0].bold and role_of(filled[0], task) == "class":
+            withdrawn = False
         elif record := _record(zip(header, (cell.text for cell in row), strict=False), task):
             record.struck = withdrawn or any(cell.struck for cell in row)
             yield record

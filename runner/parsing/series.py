@@ -7,9 +7,11 @@ from runner.parsing.wording import (
     any_of,
     has,
     is_general,
+    is_sentence,
     is_typical,
-    listed,
     opens_with,
+    opens_with_name,
+    qualifies,
     role_of,
     without_brackets,
     words_of,
@@ -21,8 +23,8 @@ _BREAK = re.compile(
     r"[(\[)\]]|(?:;|(?<!\d),|,(?!\d)) *(?:and |but |then |followed by |as well as )?"
     r"|\s(?:and|but|plus|followed by|as well as|[+&/|])\s"
 )
-_EXAMPLES = re.compile(r",? \(?(?:including|such as|like|e\.g\.?,?|i\.e\.?,?) ", re.I)
-_MEMBERS = re.compile(rf"{_EXAMPLES.pattern}| \(| with ", re.I)
+_EXAMPLES = re.compile(r",? (?:including|such as|like|e\.g\.?,?|i\.e\.?,?|to (?=[a-z]{4,} ))", re.I)
+_MEMBERS = re.compile(r",? \(?(?:including|such as|like|e\.g\.?,?|i\.e\.?,?) | [(\[]| with ", re.I)
 
 
 def members(text: str, task: Task) -> str | None:
@@ -32,23 +34,22 @@ def members(text: str, task: Task) -> str | None:
     'colchicine, prednisone'
     """
     for found in list(_MEMBERS.finditer(text))[:3]:
-        head, rest = text[: found.start()], text[found.end() :]
-        if "(" in found[0]:
+        head, rest = without_brackets(text[: found.start()]), text[found.end() :]
+        if "[" in found[0]:
+            rest = rest.replace("]", "", 1)
+        elif "(" in found[0]:
             rest = rest.replace(")", "", 1) if "(" not in rest.partition(")")[0] else rest.removesuffix(")")
-        bare = without_brackets(head)
-        if task == "prescriptions":
-            broad = not is_typical(bare, task) and (
-                has("class", bare)
-                or role_of(bare, task) != "other"
-                or has("noun", bare, task)
-                or has("treatment", bare)
-            )
-        else:
-            broad = is_general(bare) or (
-                task == "labs" and role_of(bare, task) == "class" and not is_typical(bare, task)
-            )
-        if broad and words_of(head) and is_typical(rest, task):
+        first_names = (
+            opens_with_name(rest, task) and not has("effect", rest) and not opens_with("explains", rest)
+        )
+        if not words_of(head) or is_typical(head, task) or not first_names:
+            continue
+        purpose = has("class", head) or has("treatment", head) or is_typical(head, "diagnoses")
+        if task == "prescriptions" and (purpose or has("noun", head, task) or ", " in rest):
             return rest
+        by_example = task in ("labs", "prescriptions") or found[0] not in (" (", " [", " with ")
+        if (by_example or has("noun", head, task)) and role_of(head, task) in ("heading", "class"):
+            return rest if task != "diagnoses" or is_general(head) else None
     return None
 
 
@@ -61,99 +62,94 @@ def divide(text: str, task: Task, *, announced: bool) -> list[str]:
     pieces = _pieces(text, task)
     if len(pieces) == 1:
         return [text]
-    coded = [bool(find_codes(piece, task)) for _, piece in pieces]
-    named = [
-        code or is_typical(without_brackets(x), task) for code, (_, x) in zip(coded, pieces, strict=True)
-    ]
-    free = [
-        at == 0 or coded[at] or not _continues(pieces[at - 1][1], *pieces[at], task)
-        for at in range(len(pieces))
-    ]
-    count, names = sum(free), sum(a and b for a, b in zip(free, named, strict=True))
-    commas = any(
-        mark[:1] in ",;|" for (mark, _), is_free in zip(pieces[1:], free[1:], strict=True) if is_free
-    )
-    if sum(coded) == 1 and not (announced and count > 2):
+    codes = [find_codes(piece, task) for _, piece in pieces]
+    starts = _starts_by_words(pieces, task, announced=announced)
+    if sum(map(bool, codes)) > 1:
+        leading = bool(codes[0]) and codes[0][0].start < 2
+        for at, (mark, _) in enumerate(pieces[1:], 1):
+            # A code takes the words after it if the line opens with one, and else those before it.
+            starts[at] = mark[0] == ";" or bool(codes[at] if leading else codes[at - 1])
+            if leading and mark.strip() in "+/&" and pieces[at - 1][1].count(" ") == 0:
+                starts[at] = False
+    elif any(codes) and not (announced and sum(starts) > 2):
         return [text]  # A code and its title.
-    if sum(coded) > 1:
-        divided = _by_codes(pieces, coded, free if announced else [False] * len(free))
-        return [part for part in divided if part]
-    by_words = task in ("labs", "prescriptions")
-    if not (by_words or announced or (names == count and (count > 3 or ";" in text))):
-        return [text]
-    long_list = commas and count > 2 and names >= count * (0.3 if announced else 0.6)
-    parts = [pieces[0][1]]
-    for at, (mark, piece) in enumerate(pieces[1:], 1):
-        sure = named[at] and (named[at - 1] or is_typical(parts[-1], task))
-        listing = mark[0] in ",;" or mark.strip() == "|" or (by_words and at == len(pieces) - 1)
-        if free[at] and (sure or (long_list and listing) or (announced and mark[0] == ";")):
-            parts.append(piece)
-        else:
-            parts[-1] += mark + piece
+    parts: list[str] = []
+    for (mark, piece), start in zip(pieces, starts, strict=True):
+        parts.append(piece if start else parts.pop() + mark + piece)
     return parts
 
 
-def _by_codes(pieces: list[tuple[str, str]], coded: list[bool], free: list[bool]) -> list[str]:
-    """Each code takes the words after it if the line opens with a code, and else those before it."""
-    first = pieces[0][1].lstrip("([")
-    leading = coded[0] and any(character.isdigit() for character in first.split(" ")[0])
-    parts = [pieces[0][1]]
-    for at, (mark, piece) in enumerate(pieces[1:], 1):
-        bare = coded[at] and len(piece.split()) == 1 and not coded[at - 1]  # "Obesity, E66.9"
-        if (
-            mark[0] == ";"
-            or (coded[at] if leading else coded[at - 1])
-            or (free[at] and mark[0] == "," and not leading and not bare)
-        ):
-            parts.append(piece)
-        else:
-            parts[-1] += mark + piece
-    return parts
+def _starts_by_words(pieces: list[tuple[str, str]], task: Task, *, announced: bool) -> list[bool]:
+    """Whether each piece begins a decision. Diagnoses and procedures have commas and "and" in their names."""
+    short_names = task in ("labs", "prescriptions")
+    free = [at for at in range(1, len(pieces)) if not _continues(pieces[at - 1][1], *pieces[at], task)]
+    named = {at for at in (0, *free) if is_typical(without_brackets(pieces[at][1]), task)}
+    marks = {at: pieces[at][0].strip()[:1] for at in free}
+    all_named = len(named) > len(free)
+    if not (short_names or announced or (all_named and ";" in marks.values())):
+        free = []
+    is_list = len(free) > 1 and "," in marks.values() and len(named) > len(free) * (0.3 if announced else 0.7)
+    starts = [True] + [False] * (len(pieces) - 1)
+    for at in free:
+        sure = (
+            at in named
+            and min(named) < at
+            and (announced or opens_with_name(pieces[at][1], task) or all_named)
+        )
+        listing = marks[at] in ",;|" or (short_names and at == len(pieces) - 1)
+        starts[at] = (
+            sure
+            or (is_list and listing)
+            or (announced and marks[at] in (",;" if short_names and named else ";"))
+        )
+    return starts
 
 
 def _pieces(text: str, task: Task) -> list[tuple[str, str]]:
-    """(the mark before it, piece), at each mark outside brackets, set pairs and a name's examples."""
+    """(the mark before it, piece), at each mark outside brackets, set pairs, examples and purposes."""
     pairs = {at for found in _pairs(task).finditer(text) for at in range(*found.span())}
-    examples = _EXAMPLES.search(text)
     pieces, mark, start, depth = [], "", 0, 0
     for found in _BREAK.finditer(text):
-        if found[0] in "([":
-            depth += 1
-        elif found[0] in ")]":
-            depth = max(0, depth - 1)
+        if found[0] in "([)]":
+            depth = depth + 1 if found[0] in "([" else max(0, depth - 1)
         elif not depth and found.start() not in pairs:
-            if (
-                examples
-                and "(" not in examples[0]
-                and found.start() >= examples.start()
-                and found[0][0] != ";"
+            piece = text[start : found.start()]
+            if found[0][0] == ";" or not _EXAMPLES.search(
+                without_brackets(text[start : found.end() + 12][:300])
             ):
-                continue
-            pieces.append((mark, text[start : found.start()]))
-            mark, start = found[0], found.end()
+                pieces.append((mark, piece))
+                mark, start = found[0], found.end()
     return [*pieces, (mark, text[start:])] if text[start:] or not pieces else pieces
 
 
 @cache
 def _pairs(task: Task) -> re.Pattern[str]:
-    joined = any_of("pair", task).replace(r"\ and\ ", r"(?: and | [+&/] |, )")
+    joined = any_of("pair", task).replace(r"\ and\ ", r"(?: and | [+&/] )")
     return re.compile(rf"\b{joined}", re.I)
 
 
 def _continues(before: str, mark: str, piece: str, task: Task) -> bool:
     """Whether `piece` only says more about what stands before it."""
-    words = [word for word in words_of(without_brackets(piece)) if not word[0].isdigit()]
-    qualifiers = listed("qualifier", task) | listed("detail", task) | listed("specimen")
-    if all(word in qualifiers for word in words) or opens_with("continues", piece, task):
-        return not (
-            task == "labs"
-            and mark[0] in ",;"
-            and words in (["igg"], ["igm"], ["iga"])
-            and not has("serology", before)
-        )
-    if not is_typical(piece, task) and (opens_with("detail", piece, task) or piece[0].isdigit()):
+    words = words_of(piece)
+    if not words or is_sentence(piece):
         return True
-    # "Urine sodium and creatinine" share their specimen, and "CT of the head and neck" its method.
+    if (
+        (task == "labs" and mark[0] == ";")
+        or _pairs(task).match(piece)
+        or (words[0] == "type" and is_typical(piece, task))
+    ):
+        return False
+    if task == "labs" and words[0] in ("igg", "igm", "iga"):
+        return has("serology", before)
+    if task == "labs" and opens_with("specimen", piece) and has("own specimen", piece):
+        return False
+    if qualifies(piece, task) or opens_with("continues", piece, task):
+        return True
+    if (opens_with("detail", piece, task) or words[0][0].isdigit()) and not is_typical(piece, task):
+        return True
+    if mark == " and " and task in ("diagnoses", "procedures"):
+        return " with " in before
+    # "Urine sodium and creatinine" share their specimen.
     return (
         mark == " and " and task == "labs" and opens_with("specimen", before) and not has("specimen", piece)
     )

@@ -5,7 +5,7 @@ from functools import cache
 
 from runner.parsing.entry import read_entry, read_series, sentences
 from runner.parsing.items import Item
-from runner.parsing.wording import any_of, is_typical, words_of
+from runner.parsing.wording import any_of, has, is_sentence, is_typical, words_of
 from runner.parsing.written import find_codes
 from runner.phrases.clauses import is_withdrawn
 from runner.tasks import Task
@@ -51,14 +51,21 @@ def read_prose(paragraphs: list[str], task: Task) -> list[Item]:
     said = list(dict.fromkeys(sentence for text in paragraphs for sentence in sentences(text)))
     items: list[Item] = []
     for sentence in said if len(said) <= _MAX_SENTENCES else ():
-        if declines(sentence) or says_none(sentence, task) or is_withdrawn(sentence, task):
+        if says_none(sentence, task):
+            sentence = sentence.partition(", but ")[2]
+        if declines(sentence) or is_withdrawn(sentence, task):
             continue
         lead = _lead(task).search(sentence)
         if lead and not {"no", "not", "t", "if"}.intersection(words_of(sentence[: lead.start()])[-4:]):
-            found = read_series(sentence[lead.end() :], task, announced=True) or ()
+            found, left = (
+                read_series(sentence[lead.end() :], task, announced=True) or (),
+                sentence[: lead.start()],
+            )
         else:
-            found = read_entry(sentence, task) or ()
-        if found and are_typical(found, task, 0.6) and all(len(words_of(x.phrase or "")) < 14 for x in found):
+            found = read_entry(sentence, task, announced=True) or ()
+            left = sentence.rpartition(found[-1].phrase or " ")[2] if found else ""
+        doubtful = any(len(words_of(x.phrase or "")) > 13 or is_sentence(x.phrase or "") for x in found)
+        if found and are_typical(found, task, 0.6) and not doubtful and not is_typical(left, task):
             items += found
         elif is_typical(sentence, task) or find_codes(sentence, task):
             return []
@@ -67,4 +74,9 @@ def read_prose(paragraphs: list[str], task: Task) -> list[Item]:
 
 def are_typical(items: list[Item] | tuple[Item, ...], task: Task, share: float) -> bool:
     """Whether at least `share` of the items have a code or a typical name."""
-    return sum(bool(item.code) or is_typical(item.phrase or "", task) for item in items) >= share * len(items)
+    return sum(_is_typical(item, task) for item in items) >= share * len(items)
+
+
+def _is_typical(item: Item, task: Task) -> bool:
+    phrase = item.phrase or ""
+    return bool(item.code) or is_typical(phrase, task) or (task == "prescriptions" and has("dose", phrase))

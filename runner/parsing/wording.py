@@ -5,7 +5,7 @@ The tables are no vocabulary. An entry of a list needs no hint to be an item.
 
 import re
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -88,6 +88,21 @@ def is_typical(text: str, task: Task) -> bool:
     )
 
 
+def opens_with_name(text: str, task: Task) -> bool:
+    """Whether a typical name stands in the first words, with no preposition before it."""
+    opening = takewhile(lambda word: word not in listed("continues"), words_of(text)[:3])
+    return is_typical(" ".join(opening), task)
+
+
+def qualifies(text: str, task: Task) -> bool:
+    """Whether the words only say more about a name: "left", "total", "40 mg IV"."""
+    known = listed("qualifier", task), listed("detail", task), listed("specimen"), listed("dose")
+    words = words_of(without_brackets(text))
+    return all(word[0].isdigit() or any(word in kind for kind in known) for word in words) and not (
+        len(words) == 1 and task == "labs" and words[0] in listed("dose")
+    )
+
+
 def is_sentence(text: str) -> bool:
     """Whether `text` is worded as a sentence, and not as a name."""
     return opens_as_talk(text) or text.endswith("?") or verb_at(text) is not None
@@ -129,7 +144,8 @@ def role_of(label: str, task: Task) -> Role:
     words = _bare_words(label)
     if opens_with("purpose", label, task):
         return "heading"
-    if is_withdrawn(label, task):
+    particular = " ".join(word for word in words if word not in _general())
+    if any(is_withdrawn(text, task) for text in (label, " ".join(words), particular)):
         return "withdrawn"
     bare, own = " ".join(words), not listed("noun", task).isdisjoint(words)
     if opens_with("reason for stay", bare):
@@ -141,18 +157,14 @@ def role_of(label: str, task: Task) -> Role:
         return "aside"
     if has("secondary", bare, task) and not named:
         return "secondary"
-    if has("aside", bare) and not named and not (own and has("joiner", bare)):
-        return "aside"
+    if has("aside", bare) and not named:
+        return "heading" if own and has("joiner", bare) else "aside"
     if broad and not own and has("other task", bare, task):
         return "aside"
     if is_general(label) or (words[0] in listed("noun", task) and words[0].endswith("s") and not named):
         return "heading"
-    return "class" if broad or words[-1] in listed("group") or words[-1].endswith(_group_ends()) else "other"
-
-
-@cache
-def _group_ends() -> tuple[str, ...]:
-    return tuple(listed("group ending"))
+    grouping = words[-1] in listed("group") or words[-1].endswith(tuple(listed("group ending")))
+    return "class" if broad or grouping else "other"
 
 
 @lru_cache(maxsize=4096)

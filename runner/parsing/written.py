@@ -71,11 +71,11 @@ def _is_code(token: str, text: str, before: str, after: str, task: Task) -> bool
     if task == "procedures":
         if token[0] in "0O":
             return "." not in token[:3] and (opens if token.isdigit() or len(token) < 7 else True)
-        if _QUANTITY.fullmatch(token) and not (len(token) == 7 and token[2].isdigit()):
+        if _QUANTITY.fullmatch(token) and not (len(token) == 7 and token[3].isdigit()):
             return False
         if token.isdigit():
             return opens and closes and (len(token) == 7 or token.startswith("302"))
-        return len(token) >= 7 or (opens and closes and token[2].isdigit() and token[0] in "3456B")
+        return len(token) >= 7 or (opens and closes and token[0] in "3456BD" and not has("look-alike", token))
     if "." in token or (task == "prescriptions" and len(token) > 4):
         return True
     if token.lower() in listed("look-alike"):

@@ -98,7 +98,7 @@ def _negate(clauses: list[Clause], at: int, task: Task) -> None:
                 earlier.negated = True
     elif at and not clause.terms and not following and clause.cue == ("to", "avoid"):
         clauses[at - 1].negated = True
-    elif at and "after" in roles and "before" not in roles:
+    elif "after" in roles and "before" not in roles and (at or "not" in clause.terms[start:end]):
         clause.terms, clause.negated = clause.terms[end:], True  # "unlikely to be viral"
     elif "before" in roles:
         clause.terms, clause.negated = clause.terms[end:], True
