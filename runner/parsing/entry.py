@@ -49,6 +49,7 @@ def sentences(text: str) -> list[str]:
     return [*found, text[start:]]
 
 
+@lru_cache(maxsize=1024)
 def split_label(text: str, bold: int = 0) -> tuple[str, str, str]:
     """The text before the first colon or dash outside brackets, that mark, and the rest.
 

@@ -70,7 +70,7 @@ def own_codes(node: Node, task: Task) -> list[str]:
         if field_in(child, task) == "code":
             codes = find_codes(f"code: {split_label(child.text)[2].partition(' or ')[0]}", task)
         else:
-            codes = find_codes(child.text, task) if len(node.children) == 1 and len(child.text) < 12 else []
+            codes = find_codes(child.text, task) if len(node.children) == 1 and len(child.text) < 12 else ()
         if codes:
             return [found.code for found in codes]
     return []
@@ -148,7 +148,9 @@ def _is_remark(node: Node, task: Task) -> bool:
         return False
     if task == "prescriptions" and (label[:1].isdigit() or has("dose", label)):
         return not is_typical(label, task) and label[:1].isdigit()
-    stopped = (label.endswith(".") or node.text.startswith(f"{label}. ")) and len(words) > (7 if node.marked else 3)
+    stopped = (label.endswith(".") or node.text.startswith(f"{label}. ")) and len(words) > (
+        7 if node.marked else 3
+    )
     return stopped or (len(words) > 7 and has("verb", label))
 
 

@@ -39,6 +39,7 @@ _BULLET = re.compile(
 _CROSSES = ("❌", "✗", "✘", "🚫", "⛔", "⚠")
 _RULE = re.compile(r"(?:[-*_=] *){3,}|```.*|~~~.*")
 _INLINE_NUMBER = re.compile(r"(?:^|(?<=\s))\(?(\d{1,2})[.)] (?=\S)")
+_BOLD = re.compile(r"\*\*([^\s*][^*]*)\*\*")
 _MARKUP = re.compile(r"[*`\\]|~~|\]\(|&#?\w+;|(?<![^\W_])_")
 
 
@@ -147,6 +148,8 @@ def plain(text: str) -> Node:
     """A line without its markup."""
     if not _MARKUP.search(text):
         return Node(text.strip())
+    if (bold := _BOLD.match(text)) and not _MARKUP.search(whole := bold[1] + text[bold.end() :]):
+        return Node(whole.rstrip(), bold=len(bold[1]))
     node, struck = Node(""), False
     for token in _markdown().parseInline(text.strip())[0].children or ():
         if token.type in ("s_open", "s_close"):
@@ -165,15 +168,10 @@ def plain(text: str) -> Node:
 
 
 def _is_wrapped(last: _Line, line: _Line) -> bool:
-    return (
-        line.kind == "plain"
-        and not line.after_gap
-        and line.node.text[:1].islower()
-        and line.indent > last.indent
-        and 55 < len(last.node.text) < 400
-        and last.node.text[-1] not in ".:)"
-        and ":" not in line.node.text
-    )
+    before, text = last.node.text, line.node.text
+    runs_on = before.endswith(",") or (len(before) > 55 and before[-1] not in ".:)")
+    indented = line.kind == "plain" and not line.after_gap and line.indent > last.indent
+    return indented and runs_on and len(before) < 400 and not text[:1].isupper() and ":" not in text
 
 
 def _mark_labels(lines: list[_Line]) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 
 from runner.parsing.entry import read_entry, read_series, sentences
 from runner.parsing.items import Item
-from runner.parsing.wording import any_of, has, is_sentence, is_typical, words_of
+from runner.parsing.wording import any_of, has, is_sentence, is_typical, listed, words_of
 from runner.parsing.written import find_codes
 from runner.phrases.clauses import is_withdrawn
 from runner.tasks import Task
@@ -38,6 +38,8 @@ def _lead(task: Task) -> re.Pattern[str]:
 
 def says_none(text: str, task: Task) -> bool:
     """Whether `text` states that nothing is needed."""
+    if listed("negative").isdisjoint(words_of(text)):
+        return False
     parts = re.split(r"\. |, but ", text.lower())
     return any(_none(task).search(part) and not declines(part) for part in parts)
 

@@ -56,14 +56,18 @@ def without_brackets(text: str) -> str:
 def opens_with(kind: str, text: str, task: Task | None = None) -> bool:
     """Whether the first one to three words are a wording of `kind`."""
     words, wordings = words_of(text), listed(kind, task)
-    return any(" ".join(words[:size]) in wordings for size in (1, 2, 3))
+    return not wordings.isdisjoint((*words[:1], " ".join(words[:2]), " ".join(words[:3])))
 
 
 def has(kind: str, text: str, task: Task | None = None) -> bool:
     """Whether a word or a pair of words, or its singular, is a wording of `kind`."""
-    words = words_of(text)
-    runs = (*words, *map(" ".join, pairwise(words)))
-    return not listed(kind, task).isdisjoint((*runs, *(run.removesuffix("s") for run in runs)))
+    return not listed(kind, task).isdisjoint(_runs(text))
+
+
+@lru_cache(maxsize=1024)
+def _runs(text: str) -> frozenset[str]:
+    runs = [*words_of(text), *map(" ".join, pairwise(words_of(text)))]
+    return frozenset([*runs, *(run[:-1] for run in runs if run[-1] == "s")])
 
 
 @cache
@@ -103,6 +107,7 @@ def qualifies(text: str, task: Task) -> bool:
     )
 
 
+@lru_cache(maxsize=1024)
 def is_sentence(text: str) -> bool:
     """Whether `text` is worded as a sentence, and not as a name."""
     return opens_as_talk(text) or text.endswith("?") or verb_at(text) is not None

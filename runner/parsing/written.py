@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from runner.codes.forms import as_written, has_loinc_check_digit
 from runner.parsing.wording import has, listed, words_of
@@ -33,7 +34,8 @@ _QUANTITY = re.compile(r"[1-9]\d*(?:M[GCLME]|C[MC]|[FGLHDX]|ST|ND|RD|TH|UNIT)\w*
 _UNIT = re.compile(r" ?(?:mg|g|ml|hours?|h|days?|times|weeks?|sets?|mmol|x)\b", re.I)
 
 
-def find_codes(text: str, task: Task) -> list[Written]:
+@lru_cache(maxsize=1024)
+def find_codes(text: str, task: Task) -> tuple[Written, ...]:
     """The codes in `text`, in order.
 
     >>> [found.code for found in find_codes("Vitamin B12 deficiency (e538), fall W19.XXXXA", "diagnoses")]
@@ -58,7 +60,7 @@ def find_codes(text: str, task: Task) -> list[Written]:
             found.append(Written(code, start - len(label[0]), end))
         elif _is_code(token[0].upper(), text, before, after, task):
             found.append(Written(code, start, end))
-    return found
+    return tuple(found)
 
 
 def _is_code(token: str, text: str, before: str, after: str, task: Task) -> bool:

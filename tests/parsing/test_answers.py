@@ -4,6 +4,7 @@ from statistics import fmean
 import pytest
 
 from runner.parsing import Item, Parsed, parse, without_reasoning
+from tests.rigs.decisions import NOTATIONS, read_decisions
 from tests.rigs.replies import is_exact, is_silently_wrong, names_each_item, own_replies, read_replies
 
 REPLIES = own_replies()
@@ -40,7 +41,7 @@ def test_real_replies_are_read_exactly_and_seldom_wrongly_in_silence(outside_dat
 
 def test_reference_answers_give_their_items(matching_data):
     replies = read_replies(matching_data / "answers.model-labelled.jsonl")
-    assert fmean(names_each_item(parse(x.text, x.task), x.expected) for x in replies) >= 0.92
+    assert fmean(names_each_item(parse(x.text, x.task), x.expected) for x in replies) >= 0.97
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,41 @@ def test_the_measure_rejects_a_lost_cut_padded_or_extra_item(items):
     expected = Parsed("list", (Item("I10", "Essential hypertension"),))
     assert is_exact(Parsed("list", (Item("I10", "essential hypertension"),)), expected)
     assert is_silently_wrong(Parsed("list", tuple(Item(*item) for item in items)), expected)
+
+
+@pytest.mark.parametrize(
+    ("task", "line", "phrase"),
+    [
+        ("labs", "Stool for occult blood", None),
+        ("labs", "Complete blood count (CBC) with differential daily", None),
+        ("labs", "Zinc, urine - ratio to creatinine", None),
+        ("labs", "Borrelia antibody, IgG by immunoblot", None),
+        ("diagnoses", "Type 2 diabetes with neuropathy, on insulin", None),
+        ("diagnoses", "Heart failure, acute on chronic, systolic", None),
+        ("diagnoses", "Anemia - iron deficiency", None),
+        ("diagnoses", "H/O: melanoma", None),
+        ("procedures", "Urgent ERCP with stent to relieve the obstruction", None),
+        ("prescriptions", "Prednisone 60 mg x 5 d, then 40 mg x 5 d", None),
+        ("prescriptions", "Start heparin 5000 units SC (B01AB01)", "heparin 5000 units SC"),
+        ("prescriptions", "**Lisinopril:** 10 mg daily", "Lisinopril: 10 mg daily"),
+        ("diagnoses", "Gout: fits the hot toe", "Gout"),
+        ("diagnoses", "Cirrhosis (K70.30). The liver is nodular.", "Cirrhosis"),
+    ],
+)
+def test_a_phrase_keeps_its_own_words_and_loses_its_description(task, line, phrase):
+    assert [item.phrase for item in parse(f"- {line}", task).items] == [phrase or line]
+
+
+@pytest.mark.parametrize("marker", ["", "- "])
+@pytest.mark.parametrize("notation", NOTATIONS)
+def test_a_models_decisions_arrive_whole_one_per_line(outside_data, notation, marker):
+    for decisions in read_decisions(outside_data / "decisions.model-written.jsonl"):
+        text = re.sub("^- ", marker, decisions.text(notation), flags=re.MULTILINE)
+        items = parse(text, decisions.task).items
+        codes = {code for _, code in decisions.items if code and notation != "words"}
+        phrases = {words.lower() for words, code in decisions.items if notation != "codes" or not code}
+        assert {item.code for item in items if item.code} == codes, text
+        assert {item.phrase.lower() for item in items if item.phrase} == phrases, text
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_any_text_gives_a_well_formed_result(task):
 
 
 @pytest.mark.parametrize(
-    "unit", ["[", '{"a":', "<a>", "> ", "- ", "(", "**a", "a: ", "I10, ", "Plan:\n", "\\text{"]
+    "unit", ["[", '{"a":', "<a>", "> ", "- ", "(", "**a", "a: ", "I10, ", "Plan:\n", "\\text{", "Plan: "]
 )
 def test_deep_nesting_is_survived(unit):
     check(unit * 1500, "diagnoses", False)

@@ -34,6 +34,10 @@ def test_clauses(text, clauses):
         "Lisinopril - hold for AKI",
         "CT (not indicated)",
         "No fever",
+        "Do not give aspirin",
+        "Not indicated at this time",
+        "PE, unlikely given the CT",
+        "Drugs to avoid",
     ],
 )
 def test_a_withdrawn_decision(text):
@@ -47,6 +51,9 @@ def test_a_withdrawn_decision(text):
         "Senna - hold for loose stools",
         "Heparin (warfarin held)",
         "Do not resuscitate",
+        "Chest pain; MI, ruled out",
+        "Hepatitis, unlikely to be viral",
+        "Heparin; hold for platelets < 50",
     ],
 )
 def test_a_decision_that_stands(text):
