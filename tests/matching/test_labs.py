@@ -86,6 +86,8 @@ ORDERS = {
     "SPEP, IgG": "12851-2 2465-3",
     "Hgb s/p transfusion": "718-7",
     "Troponin, 3 hour": "6598-7",
+    "HIV screening test": "56888-1",
+    "Serum hCG, qualitative": "2110-5",
     "A CBC": CBC,
     "Hemogram 2000 panel - Blood": CBC,
 }
@@ -95,6 +97,7 @@ LACKED = [
     "Insulin antibodies", "Cortisol, saliva", "Ferritin (CSF)", "Digoxin, urine", "Cocaine, hair",
     "Platelet function assay", "Free valproic acid", "Arylsulfatase, leukocytes", "Culture, rubella",
     "Liver kidney microsomal antibody", "Insulin, 90 minutes", "Alpha-1 antitrypsin, genotyping",
+    "Zinc, RBC", "Rheumatoid factor, IgM", "24-hour urine chloride",
 ]  # fmt: skip
 # As models write them. Each code is a panel's, or is in neither pool.
 CODED = {
@@ -241,7 +244,7 @@ def shares(resolver, path):
 
 def test_accuracy_on_a_reference_laboratorys_names(mimic, outside_data):
     right, given = shares(mimic, outside_data / "labs-arup.csv")
-    assert right >= 0.82
+    assert right >= 0.86
     assert given <= 0.115
 
 

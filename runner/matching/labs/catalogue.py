@@ -118,9 +118,9 @@ def _fit(asked: Reading, entry: Entry) -> Fit | None:
     for term in sorted(name.analyte):
         addable |= role(f"addable to {term}")
     added = sum(addable.get(term, 1.0) for term in sorted(asked.analyte - name.analyte))
-    omitted = sum(role("omissible")[term] for term in sorted(name.analyte - asked.analyte))
+    omitted = sum(role("omissible")[term] for term in sorted(name.analyte - asked.analyte - entry.implied))
     omitted += _specimen_cost(asked, name)
-    if "~ratio" in asked.facets - name.facets and not entry.members and "~percent" not in name.facets:
+    if not entry.members and _is_another_measure(asked.facets - name.facets, name.facets):
         return None
     if "~ratio" in name.facets - asked.facets:
         omitted += role("omissible")["~ratio"]
@@ -128,6 +128,15 @@ def _fit(asked: Reading, entry: Entry) -> Fit | None:
         return None
     shared = len(asked.analyte & name.analyte)
     return Fit(entry, added + omitted, _reluctance(asked, entry), similarity(shared, shared + added, omitted))
+
+
+def _is_another_measure(lacking: frozenset[str], facets: frozenset[str]) -> bool:
+    """A ratio, a day's excretion or a percentage is no other method of measuring an amount."""
+    return (
+        "~day" in lacking
+        or ("~ratio" in lacking and "~percent" not in facets)
+        or ("~percent" in lacking and "~count" in facets)
+    )
 
 
 def _opposed(asked: frozenset[str], name: frozenset[str]) -> bool:

@@ -90,7 +90,9 @@ def _continues(catalogue: Catalogue, last: _Part, part: _Part, specimen: str) ->
     whole = _codes(catalogue, last.terms + terms, specimen)
     if _qualifies(terms) or role("cell").keys() >= set(terms):
         # "SPEP, IgG" is two tests, but "Strongyloides antibody, IgG" is one.
-        return bool(whole) or not (first and second) or ("antibody" in last.terms and _qualifies(terms))
+        takes = role("takes a qualifier") if _qualifies(terms) else role("measured in cells")
+        alone = second and _codes(catalogue, last.terms, specimen)
+        return bool(whole) or not alone or not takes.keys().isdisjoint(last.terms)
     if last.link == "head" and role("heading").keys() >= set(last.terms):
         return bool(whole) or not _codes(catalogue, terms, specimen) or last.terms[0] in role("unrecorded")
     return bool(whole) and not (first and second)

@@ -30,6 +30,8 @@ class Entry:
     reported: bool = False
     """Whether the pool is one hospital's list of tests, where ours can be trusted to name the usual form."""
     members: tuple[str, ...] = ()
+    implied: frozenset[str] = frozenset()
+    """Terms that go without saying: "hepatitis C" is the antibody test."""
 
 
 def panel_entries() -> Iterator[Entry]:
@@ -64,16 +66,19 @@ def pool_entries(pool: Pool) -> Iterator[Entry]:
         facets = frozenset[str]().union(*(name.facets for name in names))
         first = names[0] if names else Reading(frozenset(), "any", facets)
         ours = [*(test.names if test else ()), *further.get(code, ())]
+        implied = dict.fromkeys(names, frozenset[str]())
         for text in dict.fromkeys([*ours, *pool.names.get(code, ())]):
             label = _label(text, first)
             # A label that leaves out what matters, "Beta" for beta globulin, is no name.
-            if test or not (
-                label.analyte < first.analyte and first.analyte - label.analyte - {*role("omissible")}
-            ):
-                names.append(label)
-        for name in dict.fromkeys(replace(name, facets=facets | name.facets) for name in names):
+            lacking = first.analyte.difference(label.analyte, role("omissible"))
+            if test or not (label.analyte < first.analyte and lacking):
+                implied[label] = implied.get(label, frozenset())
+                implied[label] |= label.analyte - read(text).analyte if text in ours else frozenset()
+        settled = set(map(kind, facets))  # A label's "screen" does not make a quantity a yes or no.
+        for name, unsaid in implied.items():
             if name.analyte:
-                yield Entry(name, code, place, reported=bool(pool.paths))
+                own = facets.union(facet for facet in name.facets if kind(facet) not in settled)
+                yield Entry(replace(name, facets=own), code, place, bool(pool.paths), implied=unsaid)
 
 
 def _label(text: str, title: Reading) -> Reading:
