@@ -191,7 +191,7 @@ def _run_together(catalogue: Catalogue, terms: list[str], specimen: str) -> Matc
     if "~ratio" in terms or not role("never run together").keys().isdisjoint(terms):
         return None
     words = [term for term in terms if term in asked.analyte]
-    stated = [f"@{asked.specimen}"] if asked.specimen else []
+    stated = [term for term in terms if term[0] in "@~"]
     found = []
     while words:
         pieces = (words[:size] for size in range(min(len(words), _LONGEST_NAME), 0, -1))
