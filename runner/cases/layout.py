@@ -17,7 +17,7 @@ from runner.errors import InputError
 
 _ROWS_SEARCHED = 100  # In JSON, the first row need not have every field.
 _TOTAL = re.compile(r"\s*(?:(?:grand |sub-? ?)?totals?|sum|count|mean|average)\s*:?\s*", re.IGNORECASE)
-_NUMBER = re.compile(r"[\d\s.,%+-]+")
+_NUMBER = re.compile(r"\s*-?[\d\s.,]+%?")
 
 
 @dataclass(frozen=True)
@@ -92,16 +92,14 @@ def answer_rows(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Ro
 
 
 def is_total(fields: Mapping[str, Any]) -> bool:
-    """Whether a row sums up a spreadsheet: the word Total or its like, then nothing but numbers.
+    """Whether a row sums up a spreadsheet: the word Total or its like, and otherwise only numbers.
 
     >>> is_total({"id": "Total", "age": "161", "note": ""})
     True
     """
-    cells = (cell for cell in fields.values() if not values.is_missing(cell))
-    first = next(cells, None)
-    if not (isinstance(first, str) and _TOTAL.fullmatch(first)):
+    if not any(isinstance(cell, str) and len(cell) < 20 and _TOTAL.fullmatch(cell) for cell in fields.values()):
         return False
-    return all(_NUMBER.fullmatch(str(cell)) for cell in cells)
+    return sum(not (values.is_missing(cell) or _NUMBER.fullmatch(str(cell))) for cell in fields.values()) == 1
 
 
 def _mapped(rows: Iterator[Row], layout: Layout, source: str) -> tuple[Iterator[Row], Layout]:

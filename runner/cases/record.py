@@ -56,7 +56,8 @@ def parse_case(
     """
     fields = _validate(row, where, ignored)
     if not fields.get("id"):
-        raise _fault(where, "id", f"missing. Every case needs one. {missing_advice('id', row)}")
+        advice = "" if "id" in fields else f" {missing_advice('id', row)}"
+        raise _fault(where, "id", f"missing. Every case needs one.{advice}")
     profile = {name: value for name, value in fields.get("profile", {}).items() if value != ""}
     case = Case(
         id=fields["id"],

@@ -109,6 +109,14 @@ def test_a_row_of_totals_is_no_case(tmp_path, caplog, total):
     assert "line 3: ignoring a row of totals" in caplog.text
 
 
+def test_a_row_of_totals_under_own_names(tmp_path):
+    assert len(load(tmp_path, "visit,age,hpi,icd\n1,70,Rash,R21\nTotal,70,,", MAP, long=True)) == 1
+
+
+def test_a_case_may_be_called_total(tmp_path):
+    assert len(load(tmp_path, "id,age,gold.labs\nTotal,70,718-7")) == 1
+
+
 def test_corrections_leave_the_checksum_that_stored_runs_hold(tmp_path):
     dataset = load(tmp_path, "id,age,note,diagnoses\n1,7.0E+01,Rash,R21\nTotal,70,,\n")
     assert [case.profile for case in dataset] == [{"age": 70}]
