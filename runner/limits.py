@@ -25,7 +25,7 @@ def check_unpacked(size: int, limit: int, source: object) -> None:
     if size > limit:
         raise InputError(
             f"{source} holds more than {in_units(limit)} once unpacked, which is the limit. "
-            "Split it, or save it as plain JSON Lines, which may be of any size."
+            f"Split it, or save it as plain JSON Lines: any number of lines of up to {in_units(LINE_BYTES)}."
         )
 
 

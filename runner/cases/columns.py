@@ -111,7 +111,7 @@ def _joined(field: str, cells: list[Any]) -> Any:
     if field in ("note", "labs", "radiology", "text"):
         return "\n\n".join(map(values.text, given))
     if field in ("history", "codes") or field.startswith(("gold.", "groups.")):
-        return [item for cell in given for item in values.labels(cell)]
+        return [item for cell in given for item in values.labels(cell)] or ""
     if field == "restricted":
         return any(list(map(values.flag, cells)))
     return next(iter(given), None)

@@ -13,7 +13,7 @@ from runner.cases.case import Case, CaseEntry
 from runner.cases.file_index import CaseFileIndex
 from runner.cases.frames import Frame, is_frame
 from runner.cases.gold import check_not_icd9
-from runner.cases.layout import Layout, case_rows, is_total, records
+from runner.cases.layout import Layout, case_rows, is_total, records, warn_of_total
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
 from runner.cases.opening import open_seekable, reading, split_sheet
@@ -147,7 +147,7 @@ class Dataset:
         for row in rows:
             where = f"{source}, {row.where}"
             if is_total(row.fields):
-                logging.getLogger(__name__).warning("%s: ignoring a row of totals.", where)
+                warn_of_total(where)
                 with suppress(InputError):  # Where it can be read as a case, stored checksums cover it.
                     content.update(
                         _content(parse_case(row.fields, where, restricted=self._manifest.restricted))

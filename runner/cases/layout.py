@@ -1,5 +1,6 @@
 """From a table as it was laid out to one row for each case or answer."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -82,12 +83,12 @@ def case_rows(rows: Iterable[Row], layout: Layout, source: str) -> tuple[Iterato
             )
     columns = tuple(("note" if field == "text" else field, column) for field, column in layout.columns)
     rows, layout = _mapped(iter(rows), replace(layout, columns=columns), source)
-    return (gather_cases(rows, source) if layout.long else rows), layout
+    return (gather_cases(_without_totals(rows, source), source) if layout.long else rows), layout
 
 
 def answer_rows(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]:
     """A row for each answer, under our names."""
-    rows, _ = _mapped((row for row in rows if not is_total(row.fields)), layout, source)
+    rows, _ = _mapped(_without_totals(rows, source), layout, source)
     return gather_answers(rows, source) if layout.long else rows
 
 
@@ -97,9 +98,24 @@ def is_total(fields: Mapping[str, Any]) -> bool:
     >>> is_total({"id": "Total", "age": "161", "note": ""})
     True
     """
-    if not any(isinstance(cell, str) and len(cell) < 20 and _TOTAL.fullmatch(cell) for cell in fields.values()):
+    if not any(
+        isinstance(cell, str) and len(cell) < 20 and _TOTAL.fullmatch(cell) for cell in fields.values()
+    ):
         return False
-    return sum(not (values.is_missing(cell) or _NUMBER.fullmatch(str(cell))) for cell in fields.values()) == 1
+    filled = (cell for cell in fields.values() if not values.is_missing(cell))
+    return sum(not _NUMBER.fullmatch(str(cell)) for cell in filled) == 1
+
+
+def warn_of_total(where: str) -> None:
+    logging.getLogger(__name__).warning("%s: ignoring a row of totals.", where)
+
+
+def _without_totals(rows: Iterable[Row], source: str) -> Iterator[Row]:
+    for row in rows:
+        if is_total(row.fields):
+            warn_of_total(f"{source}, {row.where}")
+        else:
+            yield row
 
 
 def _mapped(rows: Iterator[Row], layout: Layout, source: str) -> tuple[Iterator[Row], Layout]:

@@ -1,12 +1,12 @@
 """Open a user's file, be it a pipe or packed with gzip."""
 
-import gzip
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
+
+from isal import igzip, isal_zlib
 
 from runner import limits
 from runner.errors import InputError
@@ -21,7 +21,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile):
         raise InputError(f"{path} is a damaged or cut-off gzip file.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
@@ -82,4 +82,4 @@ def check_size(content: IO[bytes], limit: int, path: Path) -> None:
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """What `file` holds if it is a gzip, whatever its name says; else `file` itself."""
-    return cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if peek(file, 2) == b"\x1f\x8b" else file
+    return cast(IO[bytes], igzip.GzipFile(fileobj=file, mode="rb")) if peek(file, 2) == b"\x1f\x8b" else file

@@ -16,14 +16,14 @@ from openpyxl.utils.escape import unescape
 from runner import limits
 from runner.cases.cells import plain
 from runner.cases.columns import field_of
-from runner.cases.headings import TITLE_ROWS, Cells, filled, key_column, under_headings
+from runner.cases.headings import TITLE_ROWS, Cells, key_column, under_headings
 from runner.cases.names import field_name
 from runner.cases.opening import parsing
 from runner.errors import InputError
 
 _LAST_ROW = 1 << 20
 _FULL_CELL = 32_767
-_CELL_BYTES = 8
+_CELL_BYTES = 32
 
 
 def sheet_rows(
@@ -90,18 +90,19 @@ def _cells(sheet: Any, path: Path) -> Iterator[Cells]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
     size = 0
     for number, row in enumerate(islice(sheet.iter_rows(), _LAST_ROW), 1):
-        cells = []
-        for cell in row:
-            cells.append(text := _text(cell, path))
-            # A text is stored once, however many cells show it, so the archive's size is no bound.
-            limits.check_unpacked(size := size + len(text) + _CELL_BYTES, limits.TABLE_BYTES, path)
-        yield from filled([(number, cells)])
+        cells, used = [""] * len(row), [(at, cell) for at, cell in enumerate(row) if cell.value is not None]
+        size += _CELL_BYTES * len(row)
+        # A text is stored once, however many cells show it, so the archive's size is no bound.
+        size += sum(len(cell.value) for _, cell in used if isinstance(cell.value, str))
+        limits.check_unpacked(size, limits.TABLE_BYTES, path)
+        for at, cell in used:
+            cells[at] = _text(cell, path)
+        if any(cells[at].strip() for at, _ in used):
+            yield number, cells
 
 
 def _text(cell: Any, path: Path) -> str:
-    if (value := cell.value) is None:
-        return ""
-    if isinstance(value, str):
+    if isinstance(value := cell.value, str):
         return re.sub(r"\r\n?", "\n", unescape(value)) if "_x" in value or "\r" in value else value
     if isinstance(value, bool):
         return str(value).lower()
