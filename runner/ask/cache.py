@@ -40,6 +40,11 @@ class ReplyCache:
         self.count(key, stored.cost_usd, stats, bought=bought)
         return read_reply(stored.raw)
 
+    def save_failure(self, key: str, failure: Failure) -> None:
+        """Only a lasting one is stored."""
+        if failure in LASTING:
+            replies.save_rejection(self._store, key, failure)
+
     def is_taken(self, key: str) -> bool:
         """Whether a request has an outcome already, or any process has a call open for it."""
         return bool(ledger.open_call(self._store, key) or replies.look_up(self._store, key))

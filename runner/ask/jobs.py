@@ -141,8 +141,9 @@ class JobWatcher:
                 if isinstance(result, CallError):
                     session.fail(call, result)
                     failures[key] = result
+                elif isinstance(outcome := session.settle(call, result)[0], CallError):
+                    failures[key] = outcome
                 else:
-                    session.settle(call, result)
                     self.collected.add(key)
         return failures if ours else None
 

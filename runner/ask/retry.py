@@ -8,7 +8,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception
 
 from runner.provider.call import CallError, Failure
 
-RETRIED = (Failure.TRANSIENT, Failure.UNREACHABLE, Failure.RATE_LIMIT)
+RETRIED = (Failure.TRANSIENT, Failure.UNREACHABLE, Failure.RATE_LIMIT, Failure.SERVER_FULL)
 ATTEMPTS = 9  # If one reply in five fails, one request in two million fails them all.
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 10
 
@@ -23,7 +23,7 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], sleep: Callable[[flo
         nonlocal faults, refusals
         if not isinstance(error, CallError) or error.failure not in RETRIED:
             return False
-        if error.failure is Failure.RATE_LIMIT:
+        if error.failure in (Failure.RATE_LIMIT, Failure.SERVER_FULL):
             refusals += 1  # Free, and no fault of this request, so it is allowed many more of them.
         else:
             faults += 1

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from runner.ask.batch import BatchQueue
-from runner.ask.budget import worst_case_usd
+from runner.ask.budget import total_usd, worst_case_usd
 from runner.ask.cache import LASTING, CallStats
 from runner.ask.jobs import JobWatcher
 from runner.ask.limiter import Limiter
@@ -140,13 +140,16 @@ class Sender:
             session.fail(call, error if isinstance(error, CallError) else None)
             raise
         reply, cost_usd = self._settle(call, raw)
+        if isinstance(reply, CallError):
+            stats.spent_usd = total_usd([stats.spent_usd, cost_usd])
+            raise reply
         session.cache.count(request.key, cost_usd, stats, bought=True)
         self._limiter.answered(started_at, quota)
         if reply.usage and reply.usage.output_tokens:
             self._output_tokens += (reply.usage.output_tokens - self._output_tokens) / 8
         return reply
 
-    def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[Reply, float | None]:
+    def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[Reply | CallError, float | None]:
         """On a full disk the run stops, and the space that was set aside takes the reply."""
         try:
             return self.session.settle(call, raw)

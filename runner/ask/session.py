@@ -6,11 +6,12 @@ from typing import Any, Literal, NoReturn
 
 from runner.ask.asker import Stopped, Unanswered
 from runner.ask.budget import Budget
-from runner.ask.cache import LASTING, ReplyCache
+from runner.ask.cache import ReplyCache
 from runner.ask.stop import Cause, StopReason, StopSignal
 from runner.provider.call import CallError, Failure, Reply, Request
 from runner.provider.model import Model
 from runner.provider.reply import read_reply
+from runner.provider.unfinished import unfinished
 from runner.store import Store, ledger, replies
 from runner.store.ledger import OpenCall
 
@@ -47,32 +48,39 @@ class ModelSession:
             replies.save_request(self.store, request)
             return self.budget.reserve(request, worst_usd, job)
 
-    def settle(self, call: OpenCall, raw: Mapping[str, Any]) -> tuple[Reply, float | None]:
-        """Store a reply and its bill together. Returns the reply, and its cost if that is known."""
+    def settle(self, call: OpenCall, raw: Mapping[str, Any]) -> tuple[Reply | CallError, float | None]:
+        """Store a reply and its bill together. Returns the reply, and its cost if that is known.
+
+        An unfinished reply is billed and not stored, and its failure is returned in its place.
+        """
         reply, batch, price = read_reply(raw), call.job is not None, self.model.price
         cost_usd = reply.reported_cost_usd
         if cost_usd is None and price and (reply.usage or price.is_free):
             cost_usd = price.cost(reply.usage, batch=batch) if reply.usage else 0.0
+        error = unfinished(self.model, reply, replies.output_cap(self.store, call.key))
         try:
             with self.store.writing():
-                replies.save_reply(
-                    self.store, call.key, self.model.id, raw, reply,
-                    cost_usd=cost_usd, price=price.as_json() if price else None, batch=batch,
-                )  # fmt: skip
+                if error:
+                    self.cache.save_failure(call.key, error.failure)
+                else:
+                    replies.save_reply(
+                        self.store, call.key, self.model.id, raw, reply,
+                        cost_usd=cost_usd, price=price.as_json() if price else None, batch=batch,
+                    )  # fmt: skip
                 if cost_usd is None and price:  # With no usage to go by, the reservation stands.
                     ledger.end_call(self.store, call, maybe_billed=True)
                 else:
                     ledger.bill_call(self.store, call, cost_usd)
         finally:
             self.budget.forget(call)
-        return reply, cost_usd
+        return error or reply, cost_usd
 
     def fail(self, call: OpenCall, error: CallError | None) -> None:
         """Close a call that gave no reply. With no `error`, nobody knows what became of it."""
         try:
             with self.store.writing():
-                if error and error.failure in LASTING:
-                    replies.save_rejection(self.store, call.key, error.failure)
+                if error:
+                    self.cache.save_failure(call.key, error.failure)
                 ledger.end_call(self.store, call, maybe_billed=error is None or error.maybe_billed)
         finally:
             self.budget.forget(call)

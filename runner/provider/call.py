@@ -58,7 +58,7 @@ class Reply:
 
     text: str
     finish: str = "stop"
-    """`stop`, `length`, `tool_calls` or `content_filter`."""
+    """`stop`, `length`, `tool_calls`, `content_filter`, or `interrupted` by a fault of the provider's."""
     refused: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None
@@ -78,6 +78,10 @@ class Quota:
     tokens_per_minute: float | None = None
     retry_after_s: float | None = None
     """How long to send nothing: Retry-After, or the time to the reset of a limit with nothing left."""
+    requested_tokens: int | None = None
+    """What a refusal says that the request counts against the token quota."""
+    used_up: bool = False
+    """Whether the response shows a limit with too little left, so that a refusal is no chance one."""
 
 
 class Failure(Enum):
@@ -86,6 +90,8 @@ class Failure(Enum):
     TRANSIENT = "transient"  # Retry.
     UNREACHABLE = "unreachable"  # No connection was made. Retry.
     RATE_LIMIT = "rate limit"  # Slow down, then retry.
+    SERVER_FULL = "server full"  # The requests in flight do not fit together. Send fewer, then retry.
+    ABOVE_QUOTA = "above quota"  # It is larger than a whole minute's tokens. Name the cap that would fit.
     OVERFLOW = "overflow"  # Shorten the record.
     FILTERED = "filtered"  # Score as empty, and go on.
     REJECTED = "rejected"  # This request is at fault. Leave its case unanswered, and go on.

@@ -18,9 +18,11 @@ _PHRASES = {
         r"|reached your specified (\w+ )?api usage limits|used all available credits"
     ),
     Failure.DAILY_QUOTA: r"(requests?|tokens?)[ -]?per[ -]?day|models-per-day|api calls / month",
+    Failure.ABOVE_QUOTA: r"request too large.{0,300}tokens per min",
+    Failure.SERVER_FULL: r"context size has been exceeded",  # llama.cpp's slots share one cache.
     Failure.OVERFLOW: (
         r"context[_ ](length|window|size|limit)|(prompt|input) (is )?too long|input token count.*exceeds"
-        r"|maximum (prompt|model|input) length|too many (input )?tokens|request[_ ]too[_ ]large"
+        r"|maximum (prompt|model|input) length|too many (input )?tokens"
     ),
     Failure.FILTERED: (
         r"content[_ ](policy|filter|management policy)|safety system|responsibleaipolicy|invalid_prompt"
@@ -57,13 +59,14 @@ _BY_STATUS = {
     405: Failure.UNKNOWN_MODEL,
     407: Failure.BAD_KEY,
     410: Failure.UNKNOWN_MODEL,
-    413: Failure.OVERFLOW,
 }
 _PASSING_STATUSES = (408, 409, 424, 425, 498, 499)
 _GATEWAY_STATUSES = (408, 499, 502, 504, 520, 524)  # The model behind may have answered, and charged.
 _SENTENCES = {
     Failure.TRANSIENT: "The provider failed",
     Failure.RATE_LIMIT: "The rate limit was reached",
+    Failure.SERVER_FULL: "The server's cache is full",
+    Failure.ABOVE_QUOTA: "The request is larger than the token quota",
     Failure.OVERFLOW: "The prompt is too long",
     Failure.FILTERED: "The provider's content filter refused the prompt",
     Failure.REJECTED: "The provider rejected the request",
@@ -91,9 +94,12 @@ def sort_failure(status: int, text: str) -> Failure:
     def first(*failures: Failure) -> Failure | None:
         return next((failure for failure in failures if _PATTERNS[failure].search(text)), None)
 
+    # These read like an overflow, and are none. Proxies pass them on under any status.
+    if passing := first(Failure.ABOVE_QUOTA, Failure.SERVER_FULL):
+        return passing
+    if status == 413:  # A gateway's limit on bytes says nothing of the model's window.
+        return first(Failure.DAILY_QUOTA, Failure.OVERFLOW) or Failure.REJECTED
     if status == 429:
-        if "request too large" in text.lower():
-            return Failure.OVERFLOW  # It is above a whole minute's tokens, so waiting cannot help.
         return first(Failure.NO_CREDIT, Failure.DAILY_QUOTA) or Failure.RATE_LIMIT
     if status >= 500:
         # llama.cpp, Ollama and some gateways report an overflow as their own failure.

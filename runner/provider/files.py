@@ -80,6 +80,7 @@ class _File(_ModelTable):
     instead_of_key: _Names = None
     local: _Flag = None
     start_concurrency: _Count = None
+    tpm_counts_cap: _Flag = None
     batch: BatchApi | None = Field(None, description='"openai", "azure" or "anthropic"')
     option_variables: dict[str, Annotated[list[_Variable], Field(min_length=1)]] = Field(
         {}, description="a table of lists of variable names"

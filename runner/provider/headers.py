@@ -13,6 +13,8 @@ _PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|d)")
 _DURATION = f"(?:{_PART.pattern})+"
 _RETRY_DELAY = re.compile(rf'"retryDelay":\s*"({_DURATION})"|(?:try again|retry) in ({_DURATION})\b', re.I)
 _RETRY_SECONDS = re.compile(r"(?:try again in|retry after) (\d+) seconds?", re.I)
+_TOKEN_QUOTA = re.compile(r"\(TPM\): Limit (?P<limit>\d{1,12}), Requested ~?(?P<requested>\d{1,12})")
+_USED_UP = re.compile(r"Limit \d+, Used \d+, Requested")
 _UNIX_TIME_FROM = 1e9
 _ANTHROPIC_UNITS = ("requests", "tokens", "input-tokens", "output-tokens")
 
@@ -38,10 +40,15 @@ def read_quota(headers: Mapping[str, str], *, now: float, route: str = "openai",
         "anthropic-ratelimit-tokens-limit",
         "x-ratelimit-limit-tokens-minute",
     )
-    wait_s = _asked_wait_s(headers, now, body)
-    if wait_s is None:
-        wait_s = _reset_wait_s(headers, now)
-    return Quota(requests, tokens or _per_minute(headers, "tokens"), wait_s)
+    stated = _TOKEN_QUOTA.search(body)
+    asked_s, reset_s = _asked_wait_s(headers, now, body), _reset_wait_s(headers, now)
+    return Quota(
+        requests,
+        float(stated["limit"]) if stated else tokens or _per_minute(headers, "tokens"),
+        retry_after_s=reset_s if asked_s is None else asked_s,
+        requested_tokens=int(stated["requested"]) if stated else None,
+        used_up=bool(reset_s or _USED_UP.search(body)),
+    )
 
 
 def _per_minute(headers: Mapping[str, str], unit: str) -> float | None:

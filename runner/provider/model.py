@@ -48,6 +48,7 @@ class Provider:
     local: bool = False
     limits: Limits = Limits()
     start_concurrency: int = 16
+    tpm_counts_cap: bool = False
     batch: BatchApi | None = None
     model_defaults: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Settings for all its models, such as `window` and `price`."""

@@ -8,6 +8,8 @@ from typing import Any
 from runner.provider.call import Reply, ToolCall, Usage
 
 _FINISHES = {"length": "length", "max_tokens": "length", "content_filter": "content_filter"}
+# DeepSeek's two, vLLM's, Zhipu's and Cohere's two. litellm calls them "stop", and keeps the provider's word.
+_INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "network_error", "error", "timeout")
 # What providers want back with the turn that called a tool: reasoning, and the signatures that vouch for it.
 _CARRIED = ("thinking_blocks", "reasoning_content", "provider_specific_fields")
 
@@ -20,6 +22,9 @@ def read_reply(raw: Mapping[str, Any]) -> Reply:
     calls = [call for call in _array(message.get("tool_calls")) if isinstance(call, dict)]
     text = _text(message.get("content"))
     finish = _FINISHES.get(str(choice.get("finish_reason")), "tool_calls" if calls else "stop")
+    native = _object(choice.get("provider_specific_fields")).get("native_finish_reason")
+    if str(native or choice.get("finish_reason")).lower() in _INTERRUPTIONS:
+        finish = "interrupted"
     turn: dict[str, Any] = {"role": "assistant", "content": text}
     if calls:
         turn["content"] = text or None

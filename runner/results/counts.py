@@ -30,6 +30,8 @@ class RowCounts:
     """[repeat, (tp, fp, fn)], summed over cases and levels."""
     answers: int
     reprompted: int
+    truncated: int
+    cut_off: int
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) ->
         repeat_counts=_sum_by(repeat[kept], counts.sum(axis=1), repeats),
         answers=int(kept.sum()),
         reprompted=int(np.array([answer[2] > 0 for answer in found], bool)[kept].sum()),
+        truncated=int(np.array([answer[5] for answer in found], bool)[kept].sum()),
+        cut_off=int(np.array([answer[6] for answer in found], bool)[kept].sum()),
     )
 
 

@@ -50,6 +50,10 @@ class Figures:
     first_f1: Estimate
     """Micro F1 had there been no reprompts."""
     reprompt_rate: float | None
+    truncated: int
+    """How many answers were given on a record that was cut to fit the window."""
+    cut_off: int
+    """How many answers ended at the output cap."""
     repeat_f1: tuple[float, ...]
     """Each repeat's micro F1, if there is more than one."""
     cost_usd: float | None
@@ -130,6 +134,8 @@ def _figures(
         macro_f1=pooled(slice(-1, None)),
         first_f1=pooled(slice(-2, -1)),
         reprompt_rate=sum(part.row_counts.reprompted for part in parts) / answers if answers else None,
+        truncated=sum(part.row_counts.truncated for part in parts),
+        cut_off=sum(part.row_counts.cut_off for part in parts),
         repeat_f1=tuple(f1(*counts) for counts in repeats) if known and len(repeats) > 1 else (),
         cost_usd=0.0 if row.is_baseline else _total([cost for _, cost, _ in replies]),
         model_versions=tuple(sorted({version for _, _, version in replies if version})),

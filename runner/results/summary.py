@@ -43,6 +43,16 @@ class Summary:
             line.figures.scored == line.figures.cases for lines in self.results.values() for line in lines
         )
 
+    @property
+    def truncated(self) -> int:
+        """How many answers, of all rows and tasks, were given on a record that was cut."""
+        return sum(line.figures.truncated for lines in self.results.values() for line in lines)
+
+    @property
+    def cut_off(self) -> int:
+        """How many answers ended at the output cap."""
+        return sum(line.figures.cut_off for lines in self.results.values() for line in lines)
+
     def scoring_warnings(self, *, with_folder: bool = True) -> list[str]:
         """What a reader must know if these are not today's scores of whole answers."""
         found = (scoring_warnings(each.scope, with_folder=with_folder) for each in self.counts.values())
@@ -58,6 +68,8 @@ class Summary:
             "complete": self.complete,
             "cost_usd": self.spend.billed_usd,
             "possibly_spent_usd": self.spend.possibly_usd,
+            "truncated": self.truncated,
+            "cut_off": self.cut_off,
             "data": self.run.data_name,
             "notice": self.run.notice,
             "scoring_warnings": self.scoring_warnings(),
@@ -149,6 +161,8 @@ def _standing(line: Standing) -> dict[str, Any]:
         **_estimate("macro_f1", figures.macro_f1),
         **_estimate("f1_before_reprompts", figures.first_f1),
         "reprompt_rate": figures.reprompt_rate,
+        "truncated": figures.truncated,
+        "cut_off": figures.cut_off,
         "repeat_f1": list(figures.repeat_f1),
         "repeat_sd": figures.repeat_sd,
         "cost_usd": figures.cost_usd,

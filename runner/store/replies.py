@@ -47,6 +47,12 @@ def save_request(store: Store, request: Request) -> None:
         )  # fmt: skip
 
 
+def output_cap(store: Store, key: str) -> int:
+    """The `max_tokens` of a stored request."""
+    row = store.row("select json_extract(parameters, '$.max_tokens') from requests where key = ?", [key])
+    return int(row[0])
+
+
 def messages_of(store: Store, key: str) -> list[Message]:
     rows = store.rows(
         "select message from requests, json_each(requests.messages) as turn "

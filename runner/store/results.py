@@ -70,9 +70,9 @@ class Scope:
         """How many answers all the rows have given."""
         return sum(count for label in self.labels for (count,) in self._answers(label, "count(*)"))
 
-    def counts(self, label: str) -> Iterator[tuple[str, int, int, str, str]]:
-        """(case id, repeat, reprompts, counts, counts before reprompts), the last two as JSON."""
-        return self._answers(label, "a.case_id, repeat, reprompts, counts, first_counts")
+    def counts(self, label: str) -> Iterator[tuple[str, int, int, str, str, int, int]]:
+        """(case id, repeat, reprompts, counts as JSON, the same before reprompts, truncated, cut off)."""
+        return self._answers(label, "a.case_id, repeat, reprompts, counts, first_counts, truncated, cut_off")
 
     def items(self, label: str) -> Iterator[tuple[str, str, int, int, str]]:
         """(case id, outcome, truncated, cut off, the items as JSON)."""

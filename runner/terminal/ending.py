@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from runner.engine.run import Ending
+from runner.results.summary import Summary
 from runner.terminal.tables import dollars, note
 from runner.text import printable
 
@@ -33,6 +34,7 @@ def print_ending(console: Console, ending: Ending) -> None:
         )
     console.print()
     note(console, bill, "")
+    _print_cuts(console, ending.summary)
     for text in ending.notes:
         note(console, text, "yellow")
     if not ending.summary.complete or ending.would_reprompt:
@@ -50,6 +52,15 @@ def print_ending(console: Console, ending: Ending) -> None:
         console.print("\nWhat to try next", style="bold cyan")
         for purpose, command in _NEXT_STEPS:
             _command(console, purpose, command)
+
+
+def _print_cuts(console: Console, summary: Summary) -> None:
+    text = f"Records cut to fit a window: {summary.truncated:,}. Answers cut off: {summary.cut_off:,}."
+    if summary.truncated:
+        text += " A larger --window asks again with the whole record."
+    if summary.cut_off:
+        text += " A larger --max-tokens lets answers finish, and pays for every case again."
+    note(console, text, "yellow" if summary.truncated or summary.cut_off else "")
 
 
 def _command(console: Console, purpose: str, command: str) -> None:

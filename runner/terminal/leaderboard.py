@@ -57,6 +57,10 @@ def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bo
     extras: list[Column] = []
     if any(each.scored < each.cases for each in figures):
         extras.append((f"Scored\nof {figures[0].cases}", lambda each: str(each.scored)))
+    if any(each.truncated for each in figures):
+        extras.append(("Record\ncut", lambda each: f"{each.truncated:,}"))
+    if any(each.cut_off for each in figures):
+        extras.append(("Cut\noff", lambda each: f"{each.cut_off:,}"))
     if any(each.repeat_f1 for each in figures):
         extras.append(("Repeat\nSD", lambda each: score(each.repeat_sd)))
     if with_cost:
@@ -122,6 +126,10 @@ def _style(line: Standing) -> str:
 def _print_key(console: Console, summary: Summary) -> None:
     lines = [*summary.overall, *(line for lines in summary.results.values() for line in lines)]
     note(console, "Micro F1 pools all levels; Code F1 is the full code alone. Re-asked: reprompted.")
+    if summary.truncated or summary.cut_off:
+        note(console, "Record cut: answers given on a shortened record. Cut off: ended by the cap.")
+    else:
+        note(console, "No row had a record cut or an answer cut off.")
     if any(line.tied_with for line in lines):
         note(console, "A rank such as 1-3 spans rows that cannot be told apart (paired, Holm, 5%).")
     if any(pair.too_few_patients for pair in summary.pairs):

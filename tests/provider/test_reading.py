@@ -69,7 +69,13 @@ def test_limits_are_per_minute():
 @pytest.mark.parametrize(
     ("status", "body", "failure"),
     [
-        (429, {"error": {"message": "Request too large for m on tokens per min"}}, Failure.OVERFLOW),
+        (429, {"error": {"message": "Request too large for m on tokens per min"}}, Failure.ABOVE_QUOTA),
+        (413, {"error": {"message": "Request too large for m on tokens per minute"}}, Failure.ABOVE_QUOTA),
+        (413, {"error": {"message": "Request too large for m on tokens per day"}}, Failure.DAILY_QUOTA),
+        (413, {"error": {"message": "The prompt is too long"}}, Failure.OVERFLOW),
+        (500, {"error": {"message": "Context size has been exceeded."}}, Failure.SERVER_FULL),
+        (400, {"error": "Context size has been exceeded."}, Failure.SERVER_FULL),
+        (400, {"error": {"message": "request exceeds the available context size"}}, Failure.OVERFLOW),
         (429, {"error": {"message": "Limit 9 on tokens per day (TPD)"}}, Failure.DAILY_QUOTA),
         (400, {"message": "'max_tokens' is too large. The maximum context length is 4096"}, Failure.OVERFLOW),
         (500, {"error": "the input length exceeds the context length"}, Failure.OVERFLOW),
@@ -78,7 +84,7 @@ def test_limits_are_per_minute():
         (403, {"error": {"code": "model_not_found"}}, Failure.UNKNOWN_MODEL),
         (422, {"detail": [{"msg": "Unexpected fields in the request", "input": "x"}]}, Failure.BAD_PARAMETER),
         (400, {"error": "Bad text: temperature 39, two tablets per day, IVC filter"}, Failure.REJECTED),
-        (413, "<html>Too large</html>", Failure.OVERFLOW),
+        (413, "<html>Too large</html>", Failure.REJECTED),
         (308, "", Failure.UNKNOWN_MODEL),
         (418, [None, 3], Failure.REJECTED),
     ],

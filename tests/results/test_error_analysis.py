@@ -8,7 +8,11 @@ from runner.cases import Case
 from tests.rigs.stores import always, listing, record
 
 LABS = listing(
-    "BMP (51990-0)", "Fungal culture of the wound", "Hemoglobin (777-3)", "Creatinine (14682-9)", "Lipase (3040-3)"
+    "BMP (51990-0)",
+    "Fungal culture of the wound",
+    "Hemoglobin (777-3)",
+    "Creatinine (14682-9)",
+    "Lipase (3040-3)",
 )
 
 

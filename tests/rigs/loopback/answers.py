@@ -23,6 +23,8 @@ FAULTS = {
     "daily_quota": False,
     "unknown_model": False,
     "overflow": False,
+    "above_quota": False,  # Larger than a whole minute's tokens: 413 on Groq's path, else 429.
+    "cache_full": False,  # llama-server's, to every active request.
     "filter": False,
     "bad_parameter": False,
     "bad_request": False,
@@ -42,7 +44,7 @@ _CODES = {
 class Answer:
     text: str = ""
     finish: str = "stop"
-    """`stop`, `length` or `content_filter`."""
+    """`stop`, `length`, `content_filter`, or in OpenAI's format any word: `insufficient_system_resource`."""
     tool_calls: tuple = ()
     """Pairs of a tool's name and its arguments, as a dict or as JSON text."""
     reasoning_tokens: int = 0

@@ -18,10 +18,17 @@ class Options:
     """Whether chat replies are gzipped."""
     window: int | None = None
     """Tokens of prompt and output cap together, above which a request overflows."""
+    window_ends_reply: bool = False
+    """As llama.cpp and Ollama: any prompt that fits is accepted, and its reply ends at the window."""
+    shared_window: int | None = None
+    """As llama-server: once the active requests hold more tokens than this together, they all fail."""
 
     rpm: float | None = None
     tpm: float | None = None
-    """Counts the prompt and the reply; the prompt and the output cap if `tpm_counts_cap`."""
+    """Counts the prompt and the reply; the prompt and the output cap if `tpm_counts_cap`.
+
+    A request that counts more than this alone is always refused.
+    """
     tpm_counts_cap: bool = False
     quota_period_s: float = 1.0
     """Each period admits its share of the minute's quota. Refused requests use none."""

@@ -19,6 +19,13 @@ _OPENAI = {
         "context_length_exceeded",
         "This model's maximum context length is {window} tokens. However, you requested {tokens} tokens.",
     ),
+    "above_quota": (
+        429,
+        "rate_limit_exceeded",
+        "Request too large for {model} in organization org-1 on tokens per min (TPM): Limit {tpm}, "
+        "Requested {counted}. The input or output tokens must be reduced in order to run successfully.",
+    ),
+    "cache_full": (500, "server_error", "Context size has been exceeded."),
     "filter": (400, "content_policy_violation", "Your request was rejected by our safety system."),
     "bad_parameter": (400, "unsupported_parameter", "Unsupported parameter: 'top_p' is not supported."),
     "bad_request": (400, "invalid_request", "The request could not be read."),
@@ -26,6 +33,14 @@ _OPENAI = {
 _AZURE = _OPENAI | {
     "unknown_model": (404, "DeploymentNotFound", "The API deployment for this resource does not exist."),
     "filter": (400, "content_filter", "The prompt triggered Azure OpenAI's content management policy."),
+}
+_GROQ = _OPENAI | {
+    "above_quota": (
+        413,
+        "rate_limit_exceeded",
+        "Request too large for model `{model}` in organization `org_1` service tier `on_demand` on tokens "
+        "per minute (TPM): Limit {tpm}, Requested {counted}, please reduce your message size and try again.",
+    ),
 }
 _ANTHROPIC = _OPENAI | {
     "500": (500, "api_error", "Internal server error"),
@@ -69,13 +84,16 @@ _GEMINI = _OPENAI | {
 _WORDING = {"azure": _AZURE, "anthropic": _ANTHROPIC, "gemini": _GEMINI}
 
 
-def write_error(seen, fault, *, window=None, wait_s=None):
+def write_error(seen, fault, *, window=None, wait_s=None, tpm=None, tpm_counts_cap=True):
     """The status and JSON body of an error."""
-    status, code, wording = _WORDING.get(seen.api, _OPENAI).get(fault.kind, _OPENAI["500"])
+    wordings = _GROQ if seen.path.startswith("/groq/") else _WORDING.get(seen.api, _OPENAI)
+    status, code, wording = wordings.get(fault.kind, _OPENAI["500"])
     tokens = seen.input_tokens + (seen.max_tokens or 0)
+    counted = tokens if tpm_counts_cap else seen.input_tokens
     message = fault.message or wording.format(
-        model=seen.model, key=seen.key, tokens=tokens, window=window or tokens - 1
-    )
+        model=seen.model, key=seen.key, tokens=tokens, window=window or tokens - 1,
+        counted=counted, tpm=int(tpm or counted - 1),
+    )  # fmt: skip
     if seen.api == "anthropic":
         return status, {"type": "error", "error": {"type": code, "message": message}}
     if seen.api == "ollama":

@@ -169,8 +169,12 @@ class Loopback(Options):
         try:
             latency_s = self.model_latency_s.get(seen.model, self.latency_s)
             answer, fault, headers, wait_s = self.decide(seen, latency_s)
+            if self.shared_window and seen.billed:
+                self._share_cache()
             if latency_s and (seen.billed or seen.fault in ("500", "502", "503", "529")):
                 await asyncio.sleep(latency_s)
+            if seen.fault == "cache_full":
+                answer, fault = None, Fault("cache_full")
             body = answer and write_reply(seen, answer, empty=seen.fault == "empty")
             response = await self.respond(request, seen, body, fault, wait_s)
             response.headers.update(headers)
@@ -183,6 +187,13 @@ class Loopback(Options):
             seen.status = seen.status or 0
             if not self.keep_bodies:
                 seen.messages, seen.body, seen.headers, seen.marked_prefix = [], {}, {}, None
+
+    def _share_cache(self):
+        active = [it for it in self.seen if it.billed and not it.ended]
+        if sum(it.input_tokens + it.output_tokens for it in active) > self.shared_window:
+            for it in active:
+                self.bills[it.model] -= it.cost_usd
+                it.fault, it.billed, it.cost_usd = "cache_full", False, 0.0
 
     async def respond(self, request, seen, body, fault, wait_s=None):
         """The HTTP response: `body`, or what `fault` makes of it."""
@@ -203,7 +214,14 @@ class Loopback(Options):
             return web.Response(status=502, text=page, content_type="text/html")
         seen.status = 200
         if kind not in (None, "cut", "empty"):
-            seen.status, body = write_error(seen, fault, window=self.window, wait_s=wait_s)
+            seen.status, body = write_error(
+                seen,
+                fault,
+                window=self.window,
+                wait_s=wait_s,
+                tpm=self.tpm,
+                tpm_counts_cap=self.tpm_counts_cap,
+            )
         data = json.dumps(body).encode()
         data = data[: len(data) // 2] if kind == "cut" else data
         return web.Response(status=seen.status, body=data, content_type="application/json")
@@ -216,10 +234,13 @@ class Loopback(Options):
         self.seen.append(seen)
         meters = [] if seen.batch else self._meters_for(seen)
         answer, fault, wait_s = None, None, 0.0
+        room = 1 if self.window_ends_reply else seen.max_tokens or 0
         if self.key and seen.key != self.key:
             fault = Fault("bad_key")
-        elif self.window and seen.input_tokens + (seen.max_tokens or 0) > self.window:
+        elif self.window and seen.input_tokens + room > self.window:
             fault = Fault("overflow")
+        elif any(unit == "tokens" and amount > limit for unit, _, amount, limit in meters):
+            fault = Fault("above_quota")
         elif wait_s := max(
             (meter.wait_s(n, limit, seen.time, self) for _, meter, n, limit in meters), default=0
         ):
@@ -256,7 +277,10 @@ class Loopback(Options):
             fault, answer = answer, "A reply that never arrives whole."
         if fault and (seen.batch or not FAULTS[fault.kind]):
             return None, fault
-        answer = _capped(Answer(answer) if isinstance(answer, str) else answer, seen)
+        cap = min(
+            filter(None, (seen.max_tokens, self.window and self.window - seen.input_tokens)), default=None
+        )
+        answer = _capped(Answer(answer) if isinstance(answer, str) else answer, seen, cap)
         if self.prefix_cache:
             seen.cached_tokens, seen.cache_write_tokens = self._prefixes.use(
                 seen, self.cache_min_tokens, seen.time + latency_s
@@ -271,13 +295,13 @@ class Loopback(Options):
         return answer, fault
 
 
-def _capped(answer, seen):
-    """`answer` cut to the request's output cap. Sets the tokens that it used."""
+def _capped(answer, seen, cap):
+    """`answer` cut to `cap` tokens. Sets the tokens that it used."""
     written = answer.text + (json.dumps(answer.tool_calls) if answer.tool_calls else "")
     seen.output_tokens = answer.reasoning_tokens + count_tokens(written)
-    if seen.max_tokens is None or seen.output_tokens <= seen.max_tokens:
+    if cap is None or seen.output_tokens <= cap:
         return answer
-    seen.output_tokens = seen.max_tokens
-    reasoning = min(answer.reasoning_tokens, seen.max_tokens)
-    text = answer.text[: (seen.max_tokens - reasoning) * 4]
+    seen.output_tokens = cap
+    reasoning = min(answer.reasoning_tokens, cap)
+    text = answer.text[: (cap - reasoning) * 4]
     return replace(answer, text=text, finish="length", tool_calls=(), reasoning_tokens=reasoning)
