@@ -21,7 +21,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile):
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile):  # type: ignore[misc]  # Its stub mistypes `error`.
         raise InputError(f"{path} is a damaged or cut-off gzip file.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
@@ -82,4 +82,6 @@ def check_size(content: IO[bytes], limit: int, path: Path) -> None:
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """What `file` holds if it is a gzip, whatever its name says; else `file` itself."""
-    return cast(IO[bytes], igzip.GzipFile(fileobj=file, mode="rb")) if peek(file, 2) == b"\x1f\x8b" else file
+    if peek(file, 2) != b"\x1f\x8b":
+        return file
+    return cast(IO[bytes], igzip.open(file, "rb"))  # type: ignore[no-untyped-call]

@@ -187,7 +187,8 @@ def _json_lines(
             if not _SPACE.fullmatch(decode(data, path, bare_utf16=False)):
                 raise _broken(path, line, error) from None
         else:
-            _check_depth(value, path, line)
+            if data.count(b"[") + data.count(b"{") > limits.DEPTH:  # Counting is quicker than the check.
+                _check_depth(value, path, line)
             yield Row(line, _object(value, path, line), (offset, data) if in_place else None)
         offset += len(data)
 
