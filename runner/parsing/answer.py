@@ -8,8 +8,8 @@ from runner.parsing.items import Item, Node, Parsed
 from runner.parsing.outline import outline
 from runner.parsing.records import read_json
 from runner.parsing.selection import Selection
-from runner.parsing.statements import are_typical, declines, read_prose
-from runner.parsing.wording import is_typical, opens_with, role_of
+from runner.parsing.statements import are_typical, declines, read_prose, revises
+from runner.parsing.wording import is_typical, role_of
 from runner.parsing.written import find_codes
 from runner.tasks import Task
 
@@ -86,7 +86,7 @@ def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
     if not found.walk(nodes).entries:
         found.walk(outline(around, task), alone=True)
     items, refused = found.items, declines(answer)
-    if items and any(opens_with("revises", line) for line in answer.strip().split("\n")[1:][-3:]):
+    if items and any(map(revises, answer.strip().split("\n")[1:][-3:])):
         return Parsed("unreadable")
     if (found.said_none or declines(answer[:300])) and not are_typical(items, task, 0.25):
         items = []  # What follows "none needed" or a refusal is mostly reasons and advice.
@@ -145,20 +145,12 @@ def _ends_in_fragment(items: list[Item], answer: str, task: Task, *, cut_off: bo
     if answer[: -len(written)].endswith(('"', "**")) and (" " not in written or cut_off):
         return True
     if last.code:
-        short = len(written) < {"diagnoses": 4, "labs": 0}.get(task, min(len(x.code or "") for x in earlier))
-        return (
-            short
-            and (cut_off or answer.endswith("."))
-            and (task != "diagnoses" or all(x.phrase for x in earlier))
-        )
-    if " " in written or is_typical(written, task):
-        return False
-    if len(earlier) > 2 and all(item.code for item in earlier):
-        return cut_off or len(written) < 8
-    spelled_out = len(earlier) > 1 and all(
-        len(x.phrase or "") > 4 or str(x.phrase).isupper() for x in earlier
-    )
-    return cut_off or (len(written) <= (3 if written[1:].islower() else 1) and spelled_out)
+        full = {"diagnoses": 4, "labs": 0}.get(task, min(len(x.code or "") for x in earlier))
+        titled = task != "diagnoses" or all(x.phrase for x in earlier)
+        return len(written) < full and titled and (cut_off or answer.endswith("."))
+    longest = 4 if len(earlier) > 2 and all(item.code for item in earlier) else 2
+    stub = len(written) <= longest and not any(map(str.isupper, written[1:]))
+    return (cut_off or stub) and " " not in written and not is_typical(written, task)
 
 
 def _distinct(items: list[Item]) -> tuple[Item, ...]:

@@ -25,7 +25,7 @@ _FOLDED = {
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _TAG = re.compile(
     r"<\|(?:start_header_id|im_start|start)\|>\w*|<start_of_turn>\w*|<\|[^<>\n]{1,40}\|>"
-    r"|\[/?(?:INST|PAD|UNK|EOS|[A-Z]+_[A-Z_]+)\]|<0x\w\w>"
+    r"|\[/?(?:INST|PAD|UNK|[BE]OS|CLS|SEP|MASK|[A-Z]+_[A-Z_]+)\]|<0x\w\w>"
     r"""|<(/?[A-Za-z][\w:▁-]*+)(?: +[\w-]+=["'][^<>"']*["'])* ?/?>"""
 )
 _ATTRIBUTE = re.compile(r"""\b(?:code|name)=["']([^"']*)""")

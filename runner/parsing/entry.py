@@ -26,7 +26,7 @@ from runner.tasks import Task
 MAX_PHRASE_CHARS = 250
 
 _SEPARATOR = re.compile(r"[(\[)\]]|:(?!\d)|(?<!\d):| (?:--?|–|->|=>|=) | ?[—→] ?|\t")
-_FULL_STOP = re.compile(r"(?:(?<=[^\s.]{2})|(?<=\d))[.!] +(?=[A-Z])")
+_FULL_STOP = re.compile(r"(?:(?<=[^\s.]{2})|(?<=\d))[.!] +(?=[A-Z])(?=.{0,80}?(?: [a-z]|[:.]))")
 _EDGE = ' \t:;,|=→—–-/&>"“”'
 _LEFT_BY_CODES = re.compile(
     r"[(\[](?:[\0 ,;/+&–-]|and|or)*+(?:[)\]]|$)|(?<=[(\[])\0[ ,;:–-]*|[ ,;:–-]*\0(?=[)\]])"
@@ -38,7 +38,11 @@ _OLD_CODE = re.compile(r"^\d{3}\.\d\d? +(?:[-–:] )?(?=[A-Z])")
 
 
 def sentences(text: str) -> list[str]:
-    """`text` cut at each full stop that is outside brackets and ends no abbreviation."""
+    """`text` cut at each full stop that is outside brackets and ends no abbreviation.
+
+    >>> sentences("Gout. It hurts"), sentences("Ferrous Gluc. Elixir PO")
+    (['Gout', 'It hurts'], ['Ferrous Gluc. Elixir PO'])
+    """
     found, start, depth, seen = [], 0, 0, 0
     for stop in _FULL_STOP.finditer(text):
         at = stop.start()
@@ -206,11 +210,8 @@ def _without_verb(phrase: str, task: Task) -> str | None:
         return phrase
     rest = phrase[verb.end() :]
     tests = task == "labs" and (has("class", rest) or has("noun", rest, task))
-    return (
-        rest
-        if not verb["advice"] or tests or (task in ("labs", "procedures") and is_typical(rest, task))
-        else None
-    )
+    orders = tests or (task in ("labs", "procedures") and is_typical(rest, task))
+    return rest if orders or not verb["advice"] else None
 
 
 def _names_nothing(phrase: str, task: Task) -> bool:

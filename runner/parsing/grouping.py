@@ -1,6 +1,7 @@
 """Tell a line that groups decisions ("Antibiotics") from a decision with remarks under it."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from statistics import fmean
 
@@ -45,11 +46,10 @@ def with_fields(nodes: list[Node], task: Task) -> list[Node]:
         else:
             belongs = bool(key or (label and repeats[label] > 1 and _is_label_line(node, task)))
         if kept and belongs:
-            last = kept[-1]
-            last.children = [*last.children, node]
+            kept[-1].children.append(node)
             held.add(key)
         else:
-            kept.append(Node(node.text, node.children, node.marked, node.bold, node.struck))
+            kept.append(replace(node, children=list(node.children)))
             held = {key, *(field_in(child, task) for child in node.children)}
             if not key and len(nodes) > 1 and find_codes(node.text, task):
                 held.add("code")
@@ -92,12 +92,18 @@ def find_groups(siblings: list[Node], task: Task) -> list[bool]:
     return [groups if sure or not lead else lead > 0 for groups, sure in verdicts]
 
 
+def leads_in(node: Node) -> bool:
+    """Whether the node's label is a sentence, or too long for a heading."""
+    label, _, rest = split_label(node.text, node.bold)
+    return is_sentence(label) or (not (rest or node.marked) and len(words_of(without_brackets(label))) > 7)
+
+
 def _judge(node: Node, task: Task, *, alone: bool) -> tuple[bool, bool]:
     """Whether the node is a group, and whether that is sure."""
     label, mark, rest = split_label(node.text, node.bold)
     if not (rest or node.children) or rest.count(": ") > _MAX_LABELS:
         return False, True
-    if is_sentence(label):
+    if leads_in(node) and (is_sentence(label) or node.text.endswith(":")):
         names_list = has("noun", sentences(label)[-1], task) or has("list", sentences(label)[-1])
         is_entry = node.marked and is_typical(" ".join(words_of(label)[:3]), task)
         return not is_entry and (names_list or not rest), True
@@ -112,6 +118,8 @@ def _judge(node: Node, task: Task, *, alone: bool) -> tuple[bool, bool]:
         return not typical, True  # A title, over a sentence that leads in to the list.
     below = [Node(rest, marked=True)] if rest else node.children
     remarks = fmean(_is_remark(x, task) for x in below) > 0.5
+    if node.marked and len(below) == 1 and not below[0].marked and task == "diagnoses":
+        remarks = remarks or (len(words_of(below[0].text)) > 4 and not find_codes(below[0].text, task))
     if role == "heading":
         return True, not (remarks and node.marked and has("system", label))
     if remarks or own_codes(node, task):
@@ -148,9 +156,8 @@ def _is_remark(node: Node, task: Task) -> bool:
         return False
     if task == "prescriptions" and (label[:1].isdigit() or has("dose", label)):
         return not is_typical(label, task) and label[:1].isdigit()
-    stopped = (label.endswith(".") or node.text.startswith(f"{label}. ")) and len(words) > (
-        7 if node.marked else 3
-    )
+    ends = label.endswith(".") or node.text.startswith(f"{label}. ")
+    stopped = ends and len(words) > (7 if node.marked else 3)
     return stopped or (len(words) > 7 and has("verb", label))
 
 

@@ -27,7 +27,7 @@ _NUMBER = re.compile(
     r"(?P<decimal>[1-9]\d?(?:\.\d\d?)+(?:[.)] *(?!\d)| +(?=[A-Z*]|\d+-[a-z]|[a-z]{6})))"
     r"|[+#]?[(\[]?(?P<number>\d{1,3})(?:[.)\]]+(?: +|$|(?=[^\d\s])|(?<=\)))|(?::| [-–—]) +)"
 )
-_LOOSE_NUMBER = re.compile(r"#?(?P<number>\d{1,3})(?:\.(?=\d)| +(?=[A-Z]))")
+_LOOSE_NUMBER = re.compile(r"[+#]?(?P<number>\d{1,3})(?:\.(?=\d)| +(?=[A-Z]))")
 _LETTER = re.compile(
     r"\(?(?:[a-zA-Z]|[ivx]+|[IVX]+)\) +|(?P<dotted>[a-z]|[A-Z](?=\. +[^a-z])|[ivx]+|[IVX]+)\. +"
 )
@@ -74,7 +74,10 @@ def outline(text: str, task: Task) -> list[Node]:
 
 
 def _lines(text: str, task: Task) -> Iterator[_Line]:
-    lettered, counted = _LETTERED.search(text) is not None, re.search(r"^#?2[ .]\S", text, re.M) is not None
+    lettered, counted = (
+        _LETTERED.search(text) is not None,
+        re.search(r"^[+#]?2[ .]\S", text, re.M) is not None,
+    )
     last: _Line | None = None
     gap, number = False, 0
     for row in read_tables(text.split("\n"), task, plain):

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
+from statistics import fmean
 
 from runner.parsing.items import Node
 from runner.parsing.wording import field_of, has, is_typical, listed, role_of
@@ -86,13 +87,19 @@ def _nodes(value: object, task: Task, depth: int) -> list[Node]:
     keys = {key: _text(key).replace("_", " ") for key in value}
     if any(has("noun", name, task) and isinstance(value[key], list) for key, name in keys.items()):
         keys = {key: name for key, name in keys.items() if role_of(name, task) != "other"}
-    return [node for key, name in keys.items() for node in _member(name, value[key], task, depth)]
+    named = (
+        fmean(is_typical(name, task) and role_of(name, task) == "other" for name in keys.values() or [""])
+        > 0.4
+    )
+    return [node for key, name in keys.items() for node in _member(name, value[key], task, depth, named)]
 
 
-def _member(key: str, value: object, task: Task, depth: int) -> list[Node]:
-    """A key is a label. It is a decision only if it is a code or a typical name: {"Aspirin": "81 mg"}."""
+def _member(key: str, value: object, task: Task, depth: int, named: bool) -> list[Node]:
+    """A key is a label, unless it is a code or the keys are `named` like decisions: {"Aspirin": "81 mg"}."""
     role = role_of(key, task)
-    if _is_code(key, task) or (role == "other" and is_typical(key, task) and not isinstance(value, list)):
+    if _is_code(key, task) or (
+        role == "other" and (named or is_typical(key, task)) and not isinstance(value, list)
+    ):
         if isinstance(value, dict):
             return [Node(key, [Node(f"{_text(k)}: {_text(x)}") for k, x in value.items()], marked=True)]
         return [Node(": ".join([key, *_texts(value)]), marked=True, struck=value is False)]

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from runner.parsing.entry import MAX_PHRASE_CHARS, read_entry, sentences, split_label, withdraws
-from runner.parsing.grouping import field_in, find_groups, own_codes, with_fields
+from runner.parsing.grouping import field_in, find_groups, leads_in, own_codes, with_fields
 from runner.parsing.items import Item, Node
 from runner.parsing.statements import are_typical, says_none
 from runner.parsing.wording import has, is_sentence, is_typical, listed, opens_with, role_of, words_of
@@ -50,7 +50,7 @@ class Selection:
                 self.withdrew = True
             elif not groups:
                 self._decide(node, longest, announced=alone and not node.marked)
-            elif is_sentence(label):
+            elif leads_in(node):
                 self._follow_sentence(node, label, rest)
             else:
                 self._follow_label(node, label, rest)
@@ -65,9 +65,9 @@ class Selection:
 
     def _follow_sentence(self, node: Node, label: str, rest: str) -> None:
         """A sentence that leads in to a list. What it calls the list decides, and no other of its words."""
-        last = sentences(label)[-1]
+        last = sentences(f"{label}:")[-1].rstrip(":")
         below = [Node(rest, node.children)] if rest else node.children
-        own = has("noun", last, self.task)
+        own = has("noun", last, self.task) or has("concludes", last, self.task)
         self.said_none = self.said_none or says_none(label, self.task)
         if len(words_of(last)) < 12 and is_withdrawn(last.rpartition(", ")[2], self.task):
             self.withdrew = True
@@ -157,7 +157,7 @@ class Selection:
         if stopped or name.endswith("."):
             named = is_typical(" ".join(words_of(name)[:3]), self.task)
             return size <= longest and (named or (size < 5 and not stopped))
-        return size < 24 or is_typical(name, self.task)
+        return size < 36 or is_typical(name, self.task)
 
     def _is_withdrawn_below(self, node: Node) -> bool:
         statuses = [split_label(x.text)[2] for x in node.children if field_in(x, self.task) == "status"]

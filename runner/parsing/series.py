@@ -24,7 +24,9 @@ _BREAK = re.compile(
     r"|\s(?:and|but|plus|followed by|as well as|[+&/|])\s"
 )
 _EXAMPLES = re.compile(r",? (?:including|such as|like|e\.g\.?,?|i\.e\.?,?|to (?=[a-z]{4,} ))", re.I)
-_MEMBERS = re.compile(r",? \(?(?:including|such as|like|e\.g\.?,?|i\.e\.?,?) | [(\[]| with ", re.I)
+_MEMBERS = re.compile(
+    r",? \(?(?:including|such as|for example,?|like|e\.g\.?,?|i\.e\.?,?) | [(\[]| with ", re.I
+)
 
 
 def members(text: str, task: Task) -> str | None:
@@ -34,7 +36,7 @@ def members(text: str, task: Task) -> str | None:
     'colchicine, prednisone'
     """
     for found in list(_MEMBERS.finditer(text))[:3]:
-        head, rest = without_brackets(text[: found.start()]), text[found.end() :]
+        head, rest = without_brackets(text[: found.start()]), text[found.end() :].removeprefix("a ")
         if "[" in found[0]:
             rest = rest.replace("]", "", 1)
         elif "(" in found[0]:
@@ -42,7 +44,8 @@ def members(text: str, task: Task) -> str | None:
         first_names = (
             opens_with_name(rest, task) and not has("effect", rest) and not opens_with("explains", rest)
         )
-        if not words_of(head) or is_typical(head, task) or not first_names:
+        treats = has("treatment", head) and is_typical(head, "diagnoses")
+        if not words_of(head) or (is_typical(head, task) and not treats) or not first_names:
             continue
         purpose = has("class", head) or has("treatment", head) or is_typical(head, "diagnoses")
         if task == "prescriptions" and (purpose or has("noun", head, task) or ", " in rest):

@@ -48,6 +48,11 @@ def declines(text: str) -> bool:
     return _refusal().search(text.lower()) is not None
 
 
+def revises(line: str) -> bool:
+    """Whether a line corrects what came before: "Correction: ...", but not "Correction of hammertoe"."""
+    return re.split("[,:—.]", line.lower())[0].strip("* ") in listed("revises")
+
+
 def read_prose(paragraphs: list[str], task: Task) -> list[Item]:
     """The decisions of a few sentences such as "I would order X and Y". None of them if any is in doubt."""
     said = list(dict.fromkeys(sentence for text in paragraphs for sentence in sentences(text)))

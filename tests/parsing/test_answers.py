@@ -35,8 +35,8 @@ def test_wrapping_changes_nothing(saved):
 def test_real_replies_are_read_exactly_and_seldom_wrongly_in_silence(outside_data):
     replies = read_replies(outside_data / "replies-dxgpt.jsonl")
     pairs = [(parse(reply.text, reply.task), reply.expected) for reply in replies]
-    assert fmean(is_exact(*pair) for pair in pairs) >= 0.94
-    assert fmean(is_silently_wrong(*pair) for pair in pairs) <= 0.05
+    assert fmean(is_exact(*pair) for pair in pairs) >= 0.99
+    assert fmean(is_silently_wrong(*pair) for pair in pairs) <= 0.01
 
 
 def test_reference_answers_give_their_items(matching_data):
