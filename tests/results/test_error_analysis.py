@@ -9,7 +9,7 @@ from tests.rigs.stores import always, listing, record
 
 LABS = listing(
     "BMP (51990-0)",
-    "Fungal culture of the wound",
+    "Fungal wound culture",
     "Hemoglobin (777-3)",
     "Creatinine (14682-9)",
     "Lipase (3040-3)",
