@@ -5,9 +5,9 @@ import pytest
 
 from runner.codes import load_vocabulary
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses import Rules
-from runner.matching.diagnoses.names import aliases
-from runner.matching.diagnoses.terms import TABLES
+from runner.matching.diagnoses import DiagnosesResolver
+from runner.matching.diagnoses.names import read_name, table_names
+from runner.matching.diagnoses.wording import TABLES, terms
 from runner.matching.embedder import Embedder
 from tests.rigs.labelled import read_labelled
 
@@ -20,13 +20,13 @@ def vocabulary():
 
 
 @pytest.fixture(scope="module")
-def rules(vocabulary):
-    return Rules(vocabulary, Embedder())
+def resolver(vocabulary):
+    return DiagnosesResolver(vocabulary, Embedder("no model is ever loaded"))
 
 
 @pytest.mark.parametrize(("phrase", "codes"), CASES)
-def test_a_phrase_gets_its_codes(rules, phrase, codes):
-    assert rules.match([phrase])[0].codes == tuple(codes.split())
+def test_a_phrase_gets_its_codes(resolver, phrase, codes):
+    assert resolver.match(phrase).codes == tuple(codes.split())
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,12 @@ def test_a_phrase_gets_its_codes(rules, phrase, codes):
         "Potassium", "Past medical history", "DVT prophylaxis", "???",
     ],
 )  # fmt: skip
-def test_what_is_no_diagnosis_matches_nothing(rules, phrase):
-    [match] = rules.match([phrase])
+def test_what_is_no_diagnosis_matches_nothing(resolver, phrase):
+    match = resolver.match(phrase)
     assert (match.codes, match.method) == ((), "none")
 
 
-def test_a_match_says_how_it_was_made(rules):
+def test_a_match_says_how_it_was_made(resolver):
     phrases = [
         "Hypokalemia",
         "heart attack",
@@ -52,7 +52,7 @@ def test_a_match_says_how_it_was_made(rules):
         "History of thyroid carcinoma, papillary",
         "renal oncocytoma",
     ]
-    matches = rules.match(phrases)
+    matches = [resolver.match(phrase) for phrase in phrases]
     assert [match.method for match in matches[:4]] == ["title", "alias", "rule", "terms"]
     assert [match.similarity for match in matches[:3]] == [1, 1, 1]
     assert 0 < matches[3].similarity < 1
@@ -74,38 +74,74 @@ def test_every_code_in_the_tables_exists_and_is_billable(vocabulary):
 
 def test_no_two_aliases_give_the_same_words_different_codes():
     first = {}
-    assert [name for name in aliases() if first.setdefault(name.required, name.code) != name.code] == []
+    aliases = [name for row in table_names() if row[2] == "alias" for name in read_name(*row)]
+    clashes = [name for name in aliases if first.setdefault(name.required, name).code != name.code]
+    assert [f"{name.code} {name.text} / {first[name.required].text}" for name in clashes] == []
 
 
-def test_an_official_title_gives_a_code_of_that_title(vocabulary, rules):
+def test_the_grids_and_the_drug_classes_name_codes_that_exist(vocabulary):
+    codes = {code for code, *_ in table_names()} | {row[0] for row in read_table(TABLES / "operations.tsv")}
+    for effect, use, allergy, *_ in read_table(TABLES / "drugs.tsv"):
+        codes |= {effect + "1", effect + "5", use, allergy}
+    assert sorted(codes - vocabulary.pool.titles.keys()) == []
+
+
+def test_what_has_a_wider_term_is_one_term():
+    rows = read_table(TABLES / "broader.tsv") + read_table(TABLES / "sites.tsv")
+    assert [word for _, row in rows for word in alternatives(row) if len(terms(word)) != 1] == []
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("site", ["shoulder", "forearm", "wrist", "hand", "hip", "thigh", "knee", "ankle", "foot"])
+@pytest.mark.parametrize("kind", ["Contusion", "Laceration", "Open wound", "Fracture", "Abrasion", "Burn"])
+def test_an_injury_keeps_its_kind_and_side(vocabulary, resolver, kind, site, side):
+    [code] = resolver.match(f"{kind} of the {side} {site}").codes
+    title = vocabulary.title(code).lower()
+    assert code[0] in "ST"
+    assert kind.lower() in title
+    assert side in title
+
+
+def test_a_leaf_that_would_oppose_the_phrase_yields_to_its_category(resolver):
+    assert resolver.match("Periodontitis").codes == ("K05.30",)
+    assert resolver.match("Sudden acute periodontitis").codes == ("K05",)
+
+
+def test_an_official_title_gives_a_code_of_that_title(vocabulary, resolver):
     titles = vocabulary.pool.titles
     billable = [
         code for code in random.Random(0).sample(sorted(titles), 3000) if not vocabulary.descendants(code)
     ]
-    found = rules.match([titles[code] for code in billable])
+    found = [resolver.match(titles[code]) for code in billable]
     assert [titles[match.codes[0]].lower() for match in found] == [titles[code].lower() for code in billable]
 
 
-def test_any_text_gives_billable_codes_whatever_is_batched_with_it(vocabulary, rules):
+def test_any_text_gives_valid_codes_whatever_came_before(vocabulary, resolver):
     chance = random.Random(1)
     pieces = (
         [word for phrase, _ in CASES for word in phrase.split()] + list("()[]/,;-'é漢") + ["without", "s/p"]
     )
-    phrases = [" ".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(80)]
-    matches = rules.match(phrases)
+    phrases = [" ".join(chance.choices(pieces, k=chance.randint(1, 6))) for _ in range(300)]
+    matches = [resolver.match(phrase) for phrase in phrases]
     codes = [code for match in matches for code in match.codes]
-    assert len(codes) > 40
-    assert all(code in vocabulary.pool.titles and not vocabulary.descendants(code) for code in codes)
+    assert len(codes) > 100
+    assert all(code in vocabulary.pool.titles for code in codes)
     assert all(0 <= match.similarity <= 1.0001 for match in matches)
-    alone = Rules(vocabulary, Embedder())
-    assert [alone.match([phrase])[0] for phrase in reversed(phrases)] == matches[::-1]
+    alone = DiagnosesResolver(vocabulary, Embedder("no model is ever loaded"))
+    assert [alone.match(phrase) for phrase in reversed(phrases)] == matches[::-1]
 
 
-def test_accuracy_on_the_held_out_phrases(rules, matching_data):
-    rows = [row for row in read_labelled(matching_data / "diagnoses.csv") if row.held_out]
-    matches = rules.match([row.phrase for row in rows])
-    for depth, least in ((None, 0.78), (3, 0.87)):
-        right = sum(
-            row.is_right("diagnoses", match.codes, depth) for match, row in zip(matches, rows, strict=True)
-        )
-        assert right / len(rows) >= least
+@pytest.mark.parametrize(
+    ("file", "least"),
+    [
+        ("data-matching/diagnoses.csv", 0.92),
+        ("data-outside/diagnoses-gpt4.csv", 0.6),
+        ("data-outside/diagnoses-ciel.csv", 0.68),
+        ("data-outside/diagnoses-eicu.csv", 0.55),
+        ("data-outside/diagnoses-disease-ontology.csv", 0.7),
+    ],
+)
+def test_accuracy_on_phrases_that_others_labelled(resolver, matching_data, file, least):
+    rows = read_labelled(matching_data.parent / file)
+    right = sum(row.is_right("diagnoses", resolver.match(row.phrase).codes) for row in rows)
+    assert right / len(rows) >= least

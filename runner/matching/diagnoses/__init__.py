@@ -1,5 +1,5 @@
 """Map a diagnosis in words to its ICD-10-CM code."""
 
-from runner.matching.diagnoses.rules import Rules
+from runner.matching.diagnoses.resolver import DiagnosesResolver
 
-__all__ = ["Rules"]
+__all__ = ["DiagnosesResolver"]

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from runner.codes import Vocabulary
-from runner.matching.diagnoses.names import Name, asserted_weight, read_name
-from runner.matching.diagnoses.query import Query
-from runner.matching.diagnoses.terms import NEGATED, word_class
+from runner.matching.diagnoses.binding import opposes
+from runner.matching.diagnoses.names import read_name
+from runner.matching.diagnoses.reading import Reading
+from runner.matching.diagnoses.wording import NEGATED, asserted_weight, word_class
+from runner.matching.index import Name, compare
 
 # Categories that divide one condition, so that a detail can move a phrase from one to another.
 _FAMILIES = (("E11", "E10", "E13", "E09", "E08"), ("F32", "F33"), ("M10", "M1A"))
@@ -14,6 +16,8 @@ _STAY_BONUS = 0.12
 _LOST_COST = 0.5
 _DENIED_COST = 0.1
 _UNSPECIFIED_BONUS = 0.04
+_DOUBT = 0.95
+"""A leaf that asserts this much beyond the phrase, a site or a condition, is a guess."""
 
 
 class Leaves:
@@ -21,65 +25,94 @@ class Leaves:
         self._vocabulary = vocabulary
         self._titles = vocabulary.pool.titles
         self._by_category: dict[str, list[Name]] = {}
+        self._by_code: dict[str, list[Name]] = {}
 
-    def choose(self, anchor: Name, query: Query, *, stay: bool = False) -> str:
-        """The code near `anchor` that accounts for most of the query and asserts least beyond it.
+    def choose(self, anchor: Name, reading: Reading, *, stay: bool = False) -> str:
+        """The code near `anchor` that accounts for most of the phrase and asserts least beyond it.
 
-        With `stay`, only the anchor's own subdivisions are considered.
+        With `stay`, only the anchor's own subdivisions are considered. If the best is a guess, or opposes the
+        phrase, the result is the category or subcategory above it.
         """
-        code = _without_seventh(anchor.code)
-        meant = frozenset[str]().union(*(name.required for name in self._read(code)))
+        code = without_seventh(anchor.code)
         # An alias can imply more than it says: "HFrEF" is systolic. A neighbour must keep that.
-        implied = sorted(meant - query.stated - word_class("default"))
-        already = anchor.known | meant
-        to_beat = query.explained(already) + _LEAST_GAIN
+        meant = frozenset[str]().union(*(name.required for name in self.titles(code)))
+        implied = sorted(meant - reading.stated - word_class("default"))
+        already = anchor.terms | meant
+
+        def fit(required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
+            found = compare(reading.terms_for(known), Name(code, "", required, known), asserted_weight)
+            return found.explained, found.unstated
 
         def score(leaf: Name) -> float:
-            within = leaf.code.startswith(code)
-            value = query.explained(
-                leaf.known | (anchor.known if leaf.code == code else anchor.known - meant)
-            )
-            allowed = query.allowed_with(leaf.known) | meant | anchor.required
-            value -= sum(asserted_weight(term) for term in sorted(leaf.required - allowed))
-            value -= _DENIED_COST * sum(NEGATED + term in leaf.known for term in query.stated - meant)
-            value += _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
-            lost = sum(asserted_weight(term) for term in implied if term not in leaf.known)
-            return round(value + (_STAY_BONUS if within else -_LOST_COST * lost), 6)
+            kept = anchor.terms if leaf.code == code else anchor.terms - meant
+            explained, unstated = fit(leaf.required - meant - anchor.required, leaf.terms | kept)
+            value = explained - unstated + _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
+            value -= _DENIED_COST * sum(NEGATED + term in leaf.optional for term in reading.stated - meant)
+            lost = sum(asserted_weight(term) for term in implied if term not in leaf.terms)
+            return round(value + (_STAY_BONUS if leaf.code.startswith(code) else -_LOST_COST * lost), 6)
 
-        further = query.allowed - already
+        further = set() if stay else {other for term in reading.terms for other in term.shares} - already
+        to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN
         near = [
             leaf
             for category in next((group for group in _FAMILIES if code[:3] in group), (code[:3],))
             for leaf in self._leaves(category)
             if leaf.code.startswith(code)
-            or (not stay and further & leaf.known and query.explained(leaf.known | already) > to_beat)
+            or (
+                not further.isdisjoint(leaf.optional)
+                and fit(frozenset(), leaf.optional | already)[0] > to_beat
+                and fit(leaf.required - already, leaf.optional)[1] < _DOUBT
+            )
         ]
-        return self._with_seventh(max(near, key=score).code, query) if near else anchor.code
+        if not near:
+            return anchor.code
+        best = max(near, key=score) if len(near) > 1 else near[0]
+        if fit(best.required - already, best.terms)[1] >= _DOUBT:
+            return code
+        if not stay and (agreed := self._agreed(best.code, reading, anchor)) != best.code:
+            return agreed
+        return self.with_seventh(best.code, reading)
 
-    def _with_seventh(self, code: str, query: Query) -> str:
+    def titles(self, code: str) -> list[Name]:
+        """The readings of a code's title."""
+        if code not in self._by_code:
+            title = self._titles.get(code, "")
+            self._by_code[code] = read_name(code, title, "title") or [Name(code, title, frozenset())]
+        return self._by_code[code]
+
+    def with_seventh(self, code: str, reading: Reading) -> str:
         """Where the phrase is silent, this is the initial encounter, or the character that asserts least."""
 
         def score(longer: str) -> float:
-            ending = self._titles[longer].removeprefix(self._titles[code])
-            name = next(iter(read_name(longer, ending, "title")), _blank(longer, ending))
-            unstated = sum(asserted_weight(term) for term in sorted(name.required - query.allowed))
+            ending = self._titles[longer].removeprefix(self._titles.get(code, ""))
+            name = next(iter(read_name("S", ending, "title")), Name(longer, ending, frozenset()))
+            found = compare(reading.terms_for(name.terms), name, asserted_weight)
             usual = longer[-1] in "A0" or "routine" in ending or ending.endswith("type I or II")
-            return round(4 * query.explained(name.known) - min(unstated, 0.5) + 0.2 * usual, 6)
+            return round(4 * found.explained - min(found.unstated, 0.5) + 0.2 * usual, 6)
 
         stem = (code if "." in code else f"{code}.").ljust(7, "X")
         return max(self._vocabulary.descendants(stem), key=score, default=code)
 
+    def _agreed(self, code: str, reading: Reading, anchor: Name) -> str:
+        """`code`, or the nearest above it whose title does not oppose the phrase."""
+        for above in (code[:end] for end in range(len(code), 2, -1) if code[:end] in self._titles):
+            if not all(opposes(reading, name.required | anchor.terms & reading.own) for name in self.titles(above)):
+                return above
+        return code
+
     def _leaves(self, category: str) -> list[Name]:
-        """A category's codes that have no subdivision but a seventh character."""
+        """A category's codes that have no subdivision but a seventh character. `optional` has every term."""
         if category not in self._by_category:
-            listed = [
-                code for code in (category, *self._vocabulary.descendants(category)) if code in self._titles
-            ]
-            codes = {_without_seventh(code) for code in listed if not self._vocabulary.descendants(code)}
+            codes = [code for code in (category, *self._vocabulary.descendants(category)) if code in self._titles]
+            ends = {
+                without_seventh(code)
+                for code, following in zip(codes, [*codes[1:], ""], strict=False)
+                if not following.startswith(code)
+            }
             self._by_category[category] = [
-                replace(name, known=name.known | self._inherited(code))
-                for code in sorted(codes & self._titles.keys())
-                for name in self._read(code)
+                replace(name, optional=name.terms | self._inherited(code))
+                for code in sorted(ends & self._titles.keys())
+                for name in self.titles(code)
             ]
         return self._by_category[category]
 
@@ -88,16 +121,8 @@ class Leaves:
         title = self._titles.get(code[:5], "")
         if len(code) <= 5 or " and " in title.replace("embolism and", "") or " or " in title:
             return frozenset()
-        return frozenset[str]().union(*(name.required for name in self._read(code[:5])))
-
-    def _read(self, code: str) -> list[Name]:
-        title = self._titles.get(code, "")
-        return list(read_name(code, title, "title")) or [_blank(code, title)]
+        return frozenset[str]().union(*(name.required for name in self.titles(code[:5])))
 
 
-def _without_seventh(code: str) -> str:
+def without_seventh(code: str) -> str:
     return code[:7].rstrip("X").rstrip(".") if len(code) == 8 else code
-
-
-def _blank(code: str, text: str) -> Name:
-    return Name(code, frozenset(), frozenset(), text, "title")

@@ -1,122 +1,141 @@
-"""What a code's name asserts, and what it merely allows."""
+"""Every name of every code, with what it asserts and what it merely allows."""
 
 import re
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 
+from runner.codes import Pool
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.terms import NEGATED, TABLES, prepare, terms, word_class
+from runner.matching.diagnoses.wording import (
+    LESION,
+    NEGATED,
+    TABLES,
+    clause_terms,
+    normaliser,
+    sites,
+    stems,
+    terms,
+    word_class,
+    word_parts,
+)
+from runner.matching.index import Name
+from runner.phrases.clauses import read_clauses
 
+CHAPTERS = {"O": "obstetric", "P": "perinatal", "Q": "congenital", **dict.fromkeys("VWXY", "external")}
+"""These repeat everyday names for special patients, so each needs a word of its class in the phrase."""
+
+_PRIORS = {"alias": 0.03, "rule": 0.02, "title": 0.01, "inclusion": 0.0}
+_CHOICE_COST = 0.002
+_LAST_RESORTS = {"D49": 0.05, "T14": 0.25}
+"""A tumour of unspecified behaviour, and an injury of unspecified region."""
+
+# The tabular list's own conventions.
 _BRACKETED = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]")
+_UNDECIDED = re.compile(r"(unspecified (whether|as to)|not specified as).*")
 _UNASSERTED = re.compile(
-    r"\bunspecified (?:whether|as to)\b.*|\bnot (?:elsewhere classified|otherwise specified|specified as.*)"
-    r"|\bunspecified (?:parts?|sites?|organisms?|type|side|severity|stage|trimester|degree|region|level|"
+    r"\bunspecified (?:parts?|sites?|organisms?|type|side|severity|stage|trimester|degree|region|level|"
     r"cause|behavior|morphology|duration|location|portion|quadrant|nature|origin|laterality)\b"
     r"|\b(?:site|part|organism|type|stage|level|cause|episode|severity|region) (?:un|not )specified"
     r"|^ unspecified (?:eye|ear)$|\buncomplicated\b|\bor unspecified\b.*|\bstage 1 through stage 4\b"
-    r"|\bof native coronary artery\b(?= w)"
+    r"|\bof native coronary artery\b(?= w)|\boriginating in the perinatal period\b"
 )
-_TUMOUR_SITES = re.compile(r"(.*\b(?:neoplasm|in situ)\b.* of|.*\b(?:neoplasm|in situ) of) (.*)")
-_SECOND_NAME = re.compile(r"(?:(?! (?:of|to|with|by) )[^\[,])+ \[([^\]]{9,})\]")
+_SITE_LIST = re.compile(r"(.*\b(?:neoplasm|in situ|disorders?|diseases?)\b.*? of) (.* and .*)")
+_SECOND_NAME = re.compile(r"(?:(?! (?:of|to|with|by) )[^\[,])+ \[([^\]]{7,})\]")
 _EITHER = re.compile(r"\b([a-z]+) (?:and/)?or ([a-z]+)\b")
+_BOTH = re.compile(r"\b([a-z]+) and ([a-z]+)\b")
+_SIDED = re.compile(r"\b(?:left|right|bilateral)\b")
+_DENIAL = re.compile(r"\b(?:without|not?)\b")
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
-    code: str
-    required: frozenset[str]
-    """A phrase that lacks one of these says less than the name does."""
-    known: frozenset[str]
-    """The required terms and the optional ones: bracketed, negated, or said to be unspecified."""
-    text: str
-    source: str
-    """`title`, `inclusion` or `alias`."""
+def all_names(pool: Pool) -> Iterator[Name]:
+    """Sides and seventh characters are left out, as they are chosen last."""
+    for code, text, source in table_names():
+        if code in pool.titles:
+            yield from read_name(code, text, source)
+            yield from _by_parts(code, text, source)
+    for code, title in pool.titles.items():
+        if len(code) < 6 or (len(code) < 8 and not _SIDED.search(title)):
+            yield from read_name(code, title, "title")
+            yield from _by_parts(code, title, "title")
+            for text in pool.names.get(code, ()):
+                yield from read_name(code, text, "inclusion")
+
+
+def table_names() -> Iterator[tuple[str, str, str]]:
+    """(code, name, source) from the lists of names, and from the grids of kind by site."""
+    for table in sorted(TABLES.glob("names-*.tsv")):
+        for code, row in read_table(table):
+            yield from ((code, text, "alias") for text in alternatives(row))
+    for table in sorted(TABLES.glob("by-site-*.tsv")):
+        (_, *kinds), *rows = read_table(table)
+        for places, *codes in rows:
+            for kind, code in zip(kinds, codes, strict=True):
+                for place in alternatives(places) if code != "-" else ():
+                    yield from ((code, f"{place} {wording}", "rule") for wording in alternatives(kind))
 
 
 def read_name(code: str, text: str, source: str) -> list[Name]:
     """A name's readings: one, or several where it offers a choice such as "bronchus or lung"."""
-    prepared = prepare(text)
-    abbreviated = source == "alias"
-    plain = _BRACKETED.sub(" ", prepared)
-    known = {term for clause in plain.split(",") for term in _clause(clause, abbreviated)[1]}
-    for found in _BRACKETED.finditer(prepared):
-        known.update(terms(found[1] or found[2] or "", abbreviated=abbreviated))
+    lower, ours = text.lower(), source in ("alias", "rule")
+    marks = {LESION} if LESION in lower else set()
+    if not ours and (chapter := CHAPTERS.get(code[0])):
+        marks.add(f"@{chapter}")
+    plain = _BRACKETED.sub(" ", lower.replace(LESION, ""))
+    known = {term for part in plain.split(",") for term in _read_part(part, ours)[1]}
+    for found in _BRACKETED.finditer(lower):
+        known.update(_read_part(found[1] or found[2] or "", ours)[1])
     # The coding guidelines make type 2 the default kind of diabetes.
     assumed = {"type2"} if code.startswith("E11") else set()
+    prior = _PRIORS[source] + 0.005 * ("unspecified" in lower) - _LAST_RESORTS.get(code[:3], 0)
+    second = _SECOND_NAME.fullmatch(lower) if "[" in lower else None
     names = []
-    second_name = _SECOND_NAME.fullmatch(prepared)
-    for wording in [*_wordings(plain), *(second_name.groups() if second_name else ())]:
-        required = {term for clause in wording.split(",") for term in _clause(clause, abbreviated)[0]}
-        if required := required if abbreviated else required - assumed:
-            names.append(Name(code, frozenset(required), frozenset(known | required | assumed), text, source))
+    for wording in [plain] if ours else [*_choices(plain), *(second.groups() if second else ())]:
+        required = {term for part in wording.split(",") for term in _read_part(part, ours)[0]}
+        if required := required if ours else required - assumed:
+            names.append(Name(code, text, frozenset(required | marks), frozenset(known | assumed), source, prior))
+            prior -= _CHOICE_COST
     return names
 
 
-def _wordings(plain: str) -> list[str]:
-    if " and " in plain and (tumour := _TUMOUR_SITES.fullmatch(plain)):  # Here "and" means "or".
-        listed, *rest = re.split(r", (?=left|right|unspecified|female|male)", tumour[2])
-        side = " ".join([*re.findall(r"\b(?:left|right)\b", listed), *rest])
-        sites = [
-            site for site in re.split(r",| and | or ", listed) if set(terms(site)) - word_class("generic")
-        ]
-        return [f"{tumour[1]} {side} {site}" for site in sites] or [plain]
+def _by_parts(code: str, text: str, source: str) -> list[Name]:
+    """A one-word name by its parts: "glossitis" is inflammation of the tongue."""
+    word = text.lower().removesuffix(", unspecified")
+    parts = terms(" ".join(word_parts(word))) if word.isalpha() else []
+    if len(parts) < 2 or word.endswith(("oma", "pathy")):
+        return []
+    return [Name(code, text, frozenset(parts), source="rule", prior=_PRIORS[source] - _PRIORS["alias"])]
+
+
+def _choices(plain: str) -> list[str]:
+    if " and " in plain and (found := _SITE_LIST.fullmatch(plain)):  # Here "and" means "or".
+        places, *rest = re.split(r", (?=left|right|unspecified|female|male|not )| (?=in dis|with)", found[2])
+        side = " ".join([*_SIDED.findall(places), *rest])
+        named = [part for part in re.split(r",| and | or ", places) if set(terms(part)) - word_class("generic")]
+        return [f"{found[1]} {place} {side}" for place in named] or [plain]
+    if " and " in plain and (pair := _BOTH.search(plain)) and "both" not in plain:
+        if pair[0] == plain.partition(",")[0].strip() or sites().issuperset(terms(pair[0])):
+            return [plain, plain.replace(pair[0], pair[1]), plain.replace(pair[0], pair[2])]
     if "or " in plain:
-        asserted = ",".join(_UNASSERTED.sub(" ", clause) for clause in plain.split(","))
+        asserted = ",".join(_UNASSERTED.sub(" ", _UNDECIDED.sub("", part)) for part in plain.split(","))
         if _EITHER.search(asserted):
             return [_EITHER.sub(r"\1", asserted), _EITHER.sub(r"\2", asserted)]
     return [plain]
 
 
 @lru_cache(maxsize=1 << 15)
-def _clause(clause: str, abbreviated: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The terms that a clause asserts, and all of its terms."""
+def _read_part(part: str, ours: bool) -> tuple[list[str], list[str]]:
+    """The terms that the words between two commas assert, and all of their terms."""
     # What is "unspecified whether acute or chronic" does not explain the word "acute".
-    everything = terms(
-        re.sub(r"(unspecified (whether|as to)|not specified as).*", "", clause), abbreviated=abbreviated
-    )
-    asserted = terms(_UNASSERTED.sub(" ", clause), abbreviated=abbreviated)
-    if abbreviated:  # An alias says "without" only where that decides the code.
-        return asserted, everything
-    return tuple(term for term in asserted if term[0] != NEGATED), everything
+    part = _UNDECIDED.sub("", part)
+    everything = _terms(part, ours)
+    if ours:  # Our names say "without" only where that decides the code.
+        return everything, everything
+    asserted = everything if (shorter := _UNASSERTED.sub(" ", part)) == part else _terms(shorter, ours)
+    return [term for term in asserted if term[0] != NEGATED], everything
 
 
-@cache
-def aliases() -> list[Name]:
-    """The project's own names for common diagnoses."""
-    return [
-        name
-        for table in sorted(TABLES.glob("names-*.tsv"))
-        for code, listed in read_table(table)
-        for text in alternatives(listed)
-        for name in read_name(code, text, "alias")
-    ]
-
-
-@lru_cache(maxsize=1 << 15)
-def stated_weight(term: str) -> float:
-    """How much of a phrase's meaning a term carries, and so what is lost when a code leaves it out."""
-    if term in word_class("noise"):
-        return 0.03
-    if term == "other":  # Said aloud, it rules out the unspecified code.
-        return 0.25
-    if term in word_class("generic"):
-        return 0.15
-    if term[0] == NEGATED or term in word_class("qualifier") or is_numbered(term) or len(term) == 1:
-        return 0.25
-    return 0.6 if term in word_class("half") else 0.8 if term in word_class("site") else 1.0
-
-
-@lru_cache(maxsize=1 << 15)
-def asserted_weight(term: str) -> float:
-    """The harm in choosing a code that asserts a term which the phrase does not."""
-    if term in word_class("verdict"):
-        return 3.0
-    if term in word_class("default") or term in word_class("noise"):
-        return 0.06
-    if term in word_class("generic"):
-        return 0.15
-    return 0.6 if term in word_class("half") else 0.7 if stated_weight(term) < 0.5 else 1.0
-
-
-def is_numbered(term: str) -> bool:
-    return re.fullmatch(r"(?:type|stage|grade|class)?[0-9.]+[ab]?", term) is not None
+def _terms(text: str, abbreviated: bool) -> list[str]:
+    words = normaliser(abbreviated=abbreviated).terms(text)
+    if not _DENIAL.search(text):
+        return stems(words)
+    return [term for clause in read_clauses(words, "diagnoses") for term in clause_terms(clause)]

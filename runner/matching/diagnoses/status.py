@@ -1,29 +1,30 @@
-"""Codes for what a patient had, or what runs in the family, and for a stated body mass index."""
+"""Codes for what a patient had or underwent, for what runs in the family, and for a body mass index."""
 
 import re
 from functools import cache
 
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.query import Query
-from runner.matching.diagnoses.terms import TABLES, terms
+from runner.matching.diagnoses.reading import Reading
+from runner.matching.diagnoses.wording import TABLES, terms
 
-[HISTORY] = terms("history")
+_LASTING = "-"
 _BMI = re.compile(r"(?:bmi|body mass index)\b[^0-9<>≤≥]{0,25}[>≥]?=? ?(\d\d)(?!\d)", re.IGNORECASE)
 _BMI_BANDS = ((70, "Z68.45"), (60, "Z68.44"), (50, "Z68.43"), (45, "Z68.42"), (40, "Z68.41"))
 
 
-def whose_history(query: Query) -> str | None:
-    """`family` or `personal` if the phrase is a history, else None."""
-    said = {term.text for term in query.terms if term.in_head}
-    if HISTORY not in said:
-        return None
-    return "family" if said.issuperset(terms("family")) else "personal"
-
-
 def as_history(code: str, whose: str) -> str:
-    """The history code for a condition that has `code`. A lasting condition keeps its own."""
+    """The `personal` or `family` history code for a condition. One that lasts keeps its own code."""
     by_prefix = _history(whose)
-    return next((by_prefix[code[:end]] for end in range(8, -1, -1) if code[:end] in by_prefix), code)
+    found = next((by_prefix[code[:end]] for end in range(8, -1, -1) if code[:end] in by_prefix), _LASTING)
+    return code if found == _LASTING else found
+
+
+def after_operation(reading: Reading) -> str | None:
+    """The status code, if the phrase names an operation rather than a condition."""
+    for ending, code in _operations().items():
+        if reading.noun.endswith(ending):
+            return code
+    return None
 
 
 def body_mass_code(phrase: str) -> str | None:
@@ -44,3 +45,9 @@ def _history(kind: str) -> dict[str, str]:
         if label == kind
         for prefix in alternatives(prefixes)
     }
+
+
+@cache
+def _operations() -> dict[str, str]:
+    rows = read_table(TABLES / "operations.tsv")
+    return {terms(word)[0]: code for code, row in rows for word in alternatives(row)}

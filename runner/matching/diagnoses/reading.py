@@ -1,0 +1,119 @@
+"""Read a phrase's clauses: which terms name the condition, and which only comment on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+
+from runner.matching.diagnoses.names import CHAPTERS
+from runner.matching.diagnoses.wording import (
+    NEGATED,
+    clause_terms,
+    is_condition,
+    listed,
+    sites,
+    stand_ins,
+    stated_weight,
+    stems,
+    word_class,
+)
+from runner.matching.index import Term
+from runner.phrases.clauses import Clause
+
+HISTORY = "histor"
+_COMMENT_WEIGHT = 0.3
+_NOUN_BONUS = 0.25
+_LONGEST_REMARK = 6
+"""Terms. What follows a colon or a dash is a detail if it is short, and otherwise a definition or a plan."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    head: tuple[Term, ...]
+    """The terms that name the condition."""
+    comments: tuple[Term, ...] = ()
+    noun: str = ""
+    """The term that the rest of the head qualifies: "lymphadenopathy" in "celiac lymphadenopathy", or a diseased organ."""
+    describes: dict[str, frozenset[str]] = field(default_factory=dict)
+    """A term here counts only for a name that has one of its values: in "respiratory failure due to chronic
+    bronchitis", the failure is not chronic."""
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """With a weightless term for each special chapter that the phrase calls for."""
+        called = (name for name in sorted(set(CHAPTERS.values())) if self.stated & word_class(name))
+        return (*self.head, *self.comments, *(Term(f"@{name}", 0, finds=False) for name in called))
+
+    @cached_property
+    def stated(self) -> frozenset[str]:
+        return frozenset(term.text for term in (*self.head, *self.comments))
+
+    @cached_property
+    def named(self) -> frozenset[str]:
+        return frozenset(term.text for term in self.head)
+
+    @cached_property
+    def own(self) -> frozenset[str]:
+        """The terms that are said of the condition itself."""
+        return self.stated - self.describes.keys()
+
+    def terms_for(self, known: frozenset[str]) -> Sequence[Term]:
+        """The terms that count for a name that has the terms `known`."""
+        if not self.describes:
+            return self.terms
+        return [term for term in self.terms if self.describes.get(term.text, known) & known]
+
+    def without(self, dropped: frozenset[str]) -> "Reading":
+        head, comments = (tuple(t for t in own if t.text not in dropped) for own in (self.head, self.comments))
+        return Reading(head, comments, self.noun, self.describes)
+
+
+def read(clauses: Sequence[Clause]) -> Reading:
+    """The head runs to the first clause that names a condition, and takes in those joined to it by "and"."""
+    head: dict[str, Term] = {}
+    comments: dict[str, Term] = {}
+    describes: dict[str, frozenset[str]] = {}
+    noun, named, open_head = "", False, True
+    for clause in _relevant(clauses):
+        found = clause_terms(clause)
+        about = subject(found)
+        if named and HISTORY in found and not clause.bracketed:  # The past is a diagnosis of its own.
+            continue
+        open_head = open_head and (not named or (clause.link in ("and", "slash") and not clause.bracketed))
+        if open_head:
+            noun = noun or ("" if clause.negated else _noun(clause.terms))
+            named = named or bool(subject([*head, *found]))
+        for text in (text for text in found if text not in head and text not in comments):
+            weight = stated_weight(text) + _NOUN_BONUS * (text == noun)
+            if open_head:
+                head[text] = Term(text, weight, stand_ins(text), finds=weight > 0.5)
+                continue
+            comments[text] = Term(text, min(weight, _COMMENT_WEIGHT), stand_ins(text), finds=False)
+            if about and text not in about and text[0] != NEGATED and not clause.bracketed:
+                describes[text] = about
+    return Reading(tuple(head.values()), tuple(comments.values()), noun, describes)
+
+
+def subject(found: Sequence[str]) -> frozenset[str]:
+    """The terms by which a clause names a condition: "fracture", or the "kidney" of "kidney disease"."""
+    if conditions := frozenset(filter(is_condition, found)):
+        return conditions.union(*map(stand_ins, conditions))
+    return sites().intersection(found) if word_class("ailment").intersection(found) else frozenset()
+
+
+def _relevant(clauses: Sequence[Clause]) -> Sequence[Clause]:
+    for at, clause in enumerate(clauses):
+        if clause.link == "remark" and subject(stems(word for own in clauses[:at] for word in own.terms)):
+            if sum(len(stems(later.terms)) for later in clauses[at:]) > _LONGEST_REMARK:
+                return clauses[:at]
+    return clauses
+
+
+def _noun(words: Sequence[str]) -> str:
+    for _, run in groupby(words, lambda word: word in listed("preposition")):
+        found = stems(run)
+        if len(found) > 1 and found[-1] in word_class("ailment") and found[-2] in sites():
+            return found[-2]
+        if conditions := list(filter(is_condition, found)):
+            return conditions[-1]
+    return ""
