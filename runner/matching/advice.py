@@ -22,4 +22,6 @@ def not_clinical(phrase: str) -> bool:
 
 @cache
 def _advice() -> frozenset[str]:
-    return frozenset(word for (row,) in read_table(Path(__file__).with_name("advice.tsv")) for word in words(row))
+    return frozenset(
+        word for (row,) in read_table(Path(__file__).with_name("advice.tsv")) for word in words(row)
+    )

@@ -61,7 +61,7 @@ def test_a_match_says_how_it_was_made(resolver):
 
 def test_every_code_in_the_tables_exists_and_is_billable(vocabulary):
     tables = [*TABLES.glob("names-*.tsv"), TABLES / "history.tsv"]
-    codes = {row[0] for table in tables for row in read_table(table)}
+    codes = {row[0] for table in tables for row in read_table(table)} - {"-"}
     assert len(codes) > 1000
     assert [
         code for code in codes if code not in vocabulary.pool.titles or vocabulary.descendants(code)
@@ -92,7 +92,9 @@ def test_what_has_a_wider_term_is_one_term():
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
-@pytest.mark.parametrize("site", ["shoulder", "forearm", "wrist", "hand", "hip", "thigh", "knee", "ankle", "foot"])
+@pytest.mark.parametrize(
+    "site", ["shoulder", "forearm", "wrist", "hand", "hip", "thigh", "knee", "ankle", "foot"]
+)
 @pytest.mark.parametrize("kind", ["Contusion", "Laceration", "Open wound", "Fracture", "Abrasion", "Burn"])
 def test_an_injury_keeps_its_kind_and_side(vocabulary, resolver, kind, site, side):
     [code] = resolver.match(f"{kind} of the {side} {site}").codes

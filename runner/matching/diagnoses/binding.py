@@ -5,7 +5,15 @@ from functools import cache
 
 from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses.reading import Reading
-from runner.matching.diagnoses.wording import NEGATED, TABLES, is_condition, sites, stand_ins, terms, word_class
+from runner.matching.diagnoses.wording import (
+    NEGATED,
+    TABLES,
+    is_condition,
+    sites,
+    stand_ins,
+    terms,
+    word_class,
+)
 
 
 def opposes(reading: Reading, asserted: frozenset[str]) -> bool:

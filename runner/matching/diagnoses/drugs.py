@@ -35,7 +35,9 @@ def drug_code(reading: Reading, *, taken: bool) -> str | None:
     run = next((run for run in runs if run in _classes()), None)
     if run and kinds == ["use"] and run[0] in word_class("analyte"):
         return None
-    if run is None or any(is_condition(term) and (term,) not in _classes() for term in reading.named - cues - {*run}):
+    if run is None or any(
+        is_condition(term) and (term,) not in _classes() for term in reading.named - cues - {*run}
+    ):
         return None
     found, kind = _classes()[run], next(iter(kinds), "use")
     if kind == "poisoning" and reading.stated & word_class("selfharm"):
@@ -77,7 +79,9 @@ def _classes() -> dict[tuple[str, ...], DrugClass]:
         by_atc.update(dict.fromkeys(alternatives(prefixes), found))
         named.update(dict.fromkeys(alternatives(names), found))
     drugs = {
-        name: next(by_atc[prefix] for end in (5, 4, 3, 1, 0) if (prefix := drug.classes[0][:end] or "*") in by_atc)
+        name: next(
+            by_atc[prefix] for end in (5, 4, 3, 1, 0) if (prefix := drug.classes[0][:end] or "*") in by_atc
+        )
         for drug in common_drugs()
         for name in (drug.generic, *drug.names)
         if len(name) > 4 and drug.classes

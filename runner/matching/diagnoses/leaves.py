@@ -96,14 +96,18 @@ class Leaves:
     def _agreed(self, code: str, reading: Reading, anchor: Name) -> str:
         """`code`, or the nearest above it whose title does not oppose the phrase."""
         for above in (code[:end] for end in range(len(code), 2, -1) if code[:end] in self._titles):
-            if not all(opposes(reading, name.required | anchor.terms & reading.own) for name in self.titles(above)):
+            if not all(
+                opposes(reading, name.required | anchor.terms & reading.own) for name in self.titles(above)
+            ):
                 return above
         return code
 
     def _leaves(self, category: str) -> list[Name]:
         """A category's codes that have no subdivision but a seventh character. `optional` has every term."""
         if category not in self._by_category:
-            codes = [code for code in (category, *self._vocabulary.descendants(category)) if code in self._titles]
+            codes = [
+                code for code in (category, *self._vocabulary.descendants(category)) if code in self._titles
+            ]
             ends = {
                 without_seventh(code)
                 for code, following in zip(codes, [*codes[1:], ""], strict=False)

@@ -92,7 +92,9 @@ def read_name(code: str, text: str, source: str) -> list[Name]:
     for wording in [plain] if ours else [*_choices(plain), *(second.groups() if second else ())]:
         required = {term for part in wording.split(",") for term in _read_part(part, ours)[0]}
         if required := required if ours else required - assumed:
-            names.append(Name(code, text, frozenset(required | marks), frozenset(known | assumed), source, prior))
+            names.append(
+                Name(code, text, frozenset(required | marks), frozenset(known | assumed), source, prior)
+            )
             prior -= _CHOICE_COST
     return names
 
@@ -110,11 +112,13 @@ def _choices(plain: str) -> list[str]:
     if " and " in plain and (found := _SITE_LIST.fullmatch(plain)):  # Here "and" means "or".
         places, *rest = re.split(r", (?=left|right|unspecified|female|male|not )| (?=in dis|with)", found[2])
         side = " ".join([*_SIDED.findall(places), *rest])
-        named = [part for part in re.split(r",| and | or ", places) if set(terms(part)) - word_class("generic")]
+        named = [
+            part for part in re.split(r",| and | or ", places) if set(terms(part)) - word_class("generic")
+        ]
         return [f"{found[1]} {place} {side}" for place in named] or [plain]
-    if " and " in plain and (pair := _BOTH.search(plain)) and "both" not in plain:
-        if pair[0] == plain.partition(",")[0].strip() or sites().issuperset(terms(pair[0])):
-            return [plain, plain.replace(pair[0], pair[1]), plain.replace(pair[0], pair[2])]
+    pair = _BOTH.search(plain) if " and " in plain and "both" not in plain else None
+    if pair and (pair[0] == plain.partition(",")[0].strip() or sites().issuperset(terms(pair[0]))):
+        return [plain, plain.replace(pair[0], pair[1]), plain.replace(pair[0], pair[2])]
     if "or " in plain:
         asserted = ",".join(_UNASSERTED.sub(" ", _UNDECIDED.sub("", part)) for part in plain.split(","))
         if _EITHER.search(asserted):

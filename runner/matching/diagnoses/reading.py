@@ -33,7 +33,7 @@ class Reading:
     """The terms that name the condition."""
     comments: tuple[Term, ...] = ()
     noun: str = ""
-    """The term that the rest of the head qualifies: "lymphadenopathy" in "celiac lymphadenopathy", or a diseased organ."""
+    """What the rest of the head qualifies: the end of "celiac lymphadenopathy", or a diseased organ."""
     describes: dict[str, frozenset[str]] = field(default_factory=dict)
     """A term here counts only for a name that has one of its values: in "respiratory failure due to chronic
     bronchitis", the failure is not chronic."""
@@ -64,7 +64,9 @@ class Reading:
         return [term for term in self.terms if self.describes.get(term.text, known) & known]
 
     def without(self, dropped: frozenset[str]) -> "Reading":
-        head, comments = (tuple(t for t in own if t.text not in dropped) for own in (self.head, self.comments))
+        head, comments = (
+            tuple(t for t in own if t.text not in dropped) for own in (self.head, self.comments)
+        )
         return Reading(head, comments, self.noun, self.describes)
 
 
@@ -103,9 +105,12 @@ def subject(found: Sequence[str]) -> frozenset[str]:
 
 def _relevant(clauses: Sequence[Clause]) -> Sequence[Clause]:
     for at, clause in enumerate(clauses):
-        if clause.link == "remark" and subject(stems(word for own in clauses[:at] for word in own.terms)):
-            if sum(len(stems(later.terms)) for later in clauses[at:]) > _LONGEST_REMARK:
-                return clauses[:at]
+        if (
+            clause.link == "remark"
+            and subject(stems(word for earlier in clauses[:at] for word in earlier.terms))
+            and sum(len(stems(later.terms)) for later in clauses[at:]) > _LONGEST_REMARK
+        ):
+            return clauses[:at]
     return clauses
 
 

@@ -44,7 +44,7 @@ _LEAST_SHARE, _SHARE_WITHOUT_NOUN, _WHOLE = 0.2, 0.4, 0.9
 _MOST_IMPLIED = 2.5
 """What it may assert where the head is distinctive, and no name of another category fits nearly as well."""
 _DISTINCTIVE, _RARE = 1.7, 12
-"""A head is distinctive if it weighs more than the first, or has a condition in no more names than the second."""
+"""A head is distinctive by its weight, or by having a condition that is in so few names."""
 _RIVAL_MARGIN = 0.5
 
 
@@ -76,11 +76,10 @@ class DiagnosesResolver(Resolver):
     def _resolve(self, reading: Reading, best: Candidate | None, *, taken: bool = False) -> Match:
         """A name that says all that the phrase does, else a rule, else the name that fits best."""
         whole = best is not None and _accounts_for(best, reading.stated)
-        if not whole or taken:
-            if (code := drug_code(reading, taken=taken)) and self.vocabulary.is_valid(code):
-                return Match((self._leaves.with_seventh(code, reading),), "rule", 1.0)
-            if not whole and (match := self._status(reading, best)):
-                return match
+        if (taken or not whole) and (code := drug_code(reading, taken=taken)):
+            return Match((self._leaves.with_seventh(code, reading),), "rule", 1.0)
+        if not whole and (match := self._status(reading, best)):
+            return match
         if best is None:
             return NO_MATCH
         exact = whole and best.unstated < _HARMLESS and best.name.source != "rule"
@@ -91,12 +90,12 @@ class DiagnosesResolver(Resolver):
     def _best(self, reading: Reading) -> Candidate | None:
         """The best of the names that say what is wrong, and nothing against the phrase."""
         conditions = [term for term in reading.head if is_condition(term.text)]
-        if not reading.named - word_class("inert", "qualifier", "noise"):
+        if not reading.named - word_class("inert", "qualifier", "noise", "analyte"):
             return None
         ranked = self._index.rank(reading.terms, _CANDIDATES)
-        if not (ranked and _accounts_for(ranked[0], reading.stated)):
-            if (drugged := with_drugs(reading)) is not reading:
-                reading, ranked = drugged, self._index.rank(drugged.terms, _CANDIDATES)
+        settled = ranked and _accounts_for(ranked[0], reading.stated)
+        if not settled and (drugged := with_drugs(reading)) is not reading:
+            reading, ranked = drugged, self._index.rank(drugged.terms, _CANDIDATES)
         if reading.describes:
             ranked = [compare(reading.terms_for(c.name.terms), c.name, asserted_weight) for c in ranked]
         if reading.comments:  # Comments must not crowd out the plain name.
@@ -121,7 +120,9 @@ class DiagnosesResolver(Resolver):
                 fits = bool(explained) and share >= least and reading.noun not in word_class("care") - known
             else:
                 fits = share >= _SHARE_WITHOUT_NOUN and bool(reading.named & word_class("ailment", "frame"))
-                fits = fits and (not reading.noun or not known.isdisjoint([reading.noun, *stand_ins(reading.noun)]))
+                fits = fits and (
+                    not reading.noun or not known.isdisjoint([reading.noun, *stand_ins(reading.noun)])
+                )
             if fits and not self._contradicts(reading, candidate):
                 return candidate
         return None
@@ -236,7 +237,9 @@ def _accounts_for(candidate: Candidate, stated: frozenset[str]) -> bool:
 def _covers(candidate: Candidate, reading: Reading) -> bool:
     """Whether a name has, or stands in for, all of the head but its qualifiers."""
     known = candidate.name.terms
-    return all(term.text in known or not known.isdisjoint(term.stand_ins) for term in reading.head if term.finds)
+    return all(
+        term.text in known or not known.isdisjoint(term.stand_ins) for term in reading.head if term.finds
+    )
 
 
 def _spelled_out(phrase: str) -> str:
@@ -248,4 +251,6 @@ def _spelled_out(phrase: str) -> str:
 
 @cache
 def _capitals() -> dict[str, str]:
-    return {short: meaning for meaning, short in read_wordings(TABLES / "abbreviations.tsv") if short.isupper()}
+    return {
+        short: meaning for meaning, short in read_wordings(TABLES / "abbreviations.tsv") if short.isupper()
+    }
