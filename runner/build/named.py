@@ -4,9 +4,11 @@ from pathlib import Path
 
 from runner.cases import Dataset, load_dataset
 from runner.cases.layout import Layout
+from runner.cases.manifest import FORMAT
 from runner.digest import digest
 from runner.errors import InputError
 from runner.folders import home
+from runner.matching.version import version as matcher_version
 from runner.version import __version__
 
 
@@ -25,7 +27,9 @@ def open_data(source: str | Path, *, vocab: Path | None = None, layout: Layout =
 
 
 def _mimic_demo(vocab: Path | None) -> Path:
-    out = home() / "datasets" / f"mimic-demo-{digest([__version__, _fingerprint(vocab)])[:12]}"
+    """It is built anew whenever the matcher changes, since that makes its drug gold."""
+    key = digest([__version__, FORMAT, matcher_version(), _fingerprint(vocab)])
+    out = home() / "datasets" / f"mimic-demo-{key[:12]}"
     if (out / "manifest.json").is_file():
         return out
 

@@ -198,6 +198,7 @@ def load_dataset(source: str | Path, layout: Layout = Layout()) -> Dataset:
         if path.name in {split + suffix for split in ("test", "train") for suffix in _SUFFIXES}:
             manifest = read_manifest(path.parent)
             if manifest != Manifest():
+                _warn_if_outdated(path.parent, manifest)
                 name = f"{manifest.name or path.resolve().parent.name}/{path.name.partition('.')[0]}"
                 return _load_file(path, name, manifest, layout, folder=path.parent.resolve())
         return _load_file(path, Path(path.name.removesuffix(".gz")).stem, Manifest(), layout)
@@ -210,6 +211,7 @@ def _load_folder(folder: Path, layout: Layout) -> Dataset:
             f"{folder} is not a dataset: it has no test.jsonl. Name a file of cases, "
             "or make a dataset with `clibench build`."
         )
+    _warn_if_outdated(folder, manifest)
     train_file = _split_file(folder.resolve(), "train")
     if train_file and train_file.stat().st_size == 0:
         train_file = None
@@ -219,6 +221,14 @@ def _load_folder(folder: Path, layout: Layout) -> Dataset:
     if dataset.path == SAMPLE.resolve():
         dataset.checksum = SAMPLE_CHECKSUM
     return dataset
+
+
+def _warn_if_outdated(folder: Path, manifest: Manifest) -> None:
+    if manifest.outdated:
+        logging.getLogger(__name__).warning(
+            "%s should be rebuilt with `clibench build mimic`: its drug gold ignores routes, and has errors.",
+            folder,
+        )
 
 
 def _split_file(folder: Path, split: str) -> Path | None:

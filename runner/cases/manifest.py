@@ -8,7 +8,8 @@ from runner.cases.names import field_name, means_restricted, quoted
 from runner.cases.rows import read_rows
 from runner.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+"""In format 1, MIMIC's drug gold came from a map of names, which ignored the route."""
 FILE_NAME = "manifest.json"
 
 
@@ -17,6 +18,8 @@ class Manifest:
     name: str | None = None
     notice: str | None = None
     restricted: bool = False
+    outdated: bool = False
+    """Whether it is a build of MIMIC in format 1."""
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -42,6 +45,7 @@ def read_manifest(folder: Path) -> Manifest:
             name=values.label(content.get(name := "name")) or None,
             notice=values.text(content.get(name := "notice")) or None,
             restricted=values.flag(content.get(name := "restricted", False)),
+            outdated=version == 1 and "lab_tree" in content,
         )
     except ValueError as error:
         raise InputError(f"{path}, field {quoted(name)}: {error}") from None

@@ -29,7 +29,8 @@ def mimic(
         Path | None, typer.Option(metavar="DIR", help="MIMIC-IV-Note, if it is kept elsewhere.")
     ] = None,
     vocab: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The LOINC and ATC maps, in place of downloading them.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The LOINC map and ATC titles, in place of downloading them."),
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Chooses the test stays.")] = 0,
     ids: Annotated[
@@ -43,6 +44,10 @@ def mimic(
         bool, typer.Option("--shared-test", help="Draw one test set for all four tasks.")
     ] = False,
     train: Annotated[bool, typer.Option(help="Write the training split, which is most of the size.")] = True,
+    drugs: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Your own drug classes: a table of name, class and perhaps route."),
+    ] = None,
     as_json: _Json = False,
 ) -> None:
     """Build the benchmark from MIMIC-IV 2.2 to 3.1, as downloaded from PhysioNet.
@@ -62,6 +67,7 @@ def mimic(
             notes=notes,
             shared_test=shared_test,
             train=train,
+            drugs=drugs,
             progress=progress,
         )
     columns = {
@@ -140,6 +146,7 @@ def _mimic_remarks(manifest: Mapping[str, Any]) -> list[str]:
             f"Warning: {len(absent):,} of the {manifest['ids']['given']:,} stays in --ids are not in the "
             "cohort. manifest.json lists them."
         )
+    remarks += _gold_remarks(manifest)
     if "discharge" not in tables:
         remarks.append("No clinical notes were found. If you have MIMIC-IV-Note, name it with --note-dir.")
     else:
@@ -160,6 +167,25 @@ def _mimic_remarks(manifest: Mapping[str, Any]) -> list[str]:
     if manifest["restricted"]:
         remarks.append("Its cases go only to local models, unless you name a provider in --allow-restricted.")
     return remarks
+
+
+def _gold_remarks(manifest: Mapping[str, Any]) -> Iterator[str]:
+    if moved := manifest["lab_items"]["moved"]:
+        yield (
+            f"Warning: lab items whose id is not the LOINC map's, as in MIMIC-IV 3.0: {len(moved):,}. "
+            "They were mapped by their labels, and manifest.json lists them."
+        )
+    if unknown := manifest["lab_items"]["unrecognised"]:
+        yield (
+            f"Warning: lab items whose label is not the LOINC map's: {len(unknown):,}. "
+            "They are not gold, and manifest.json lists them."
+        )
+    drugs = manifest["drugs"]
+    if drugs["commonest_unmapped"]:
+        yield (
+            f"{drugs['classified']:,} of {drugs['orders']:,} drug orders have an ATC class. "
+            "manifest.json lists the commonest names that have none, and --drugs adds your own."
+        )
 
 
 def _report(

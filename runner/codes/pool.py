@@ -12,7 +12,8 @@ from runner.files import derived
 from runner.folders import home
 from runner.tasks import Task
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `drug_rows`. A pool without them is still written as format 1, and keeps its checksum."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,14 @@ class Pool:
     [category, specimen, analyte] by LOINC code. Equal labels are one node, so qualify them."""
     checksum: str = field(default="", compare=False)
     """The SHA-256 of the pool's file, set on reading."""
+    drug_rows: list[list[str]] | None = None
+    """In an ATC pool, the user's own [name, route, class]. None where gold came from `names`, as a map."""
 
     def to_bytes(self) -> bytes:
         content = {"tree": self.tree, "titles": self.titles, "names": self.names, "paths": self.paths}
-        return canonical({"format": FORMAT, **content}).encode()
+        if self.drug_rows is None:
+            return canonical({"format": 1, **content}).encode()
+        return canonical({"format": FORMAT, **content, "drug_rows": self.drug_rows}).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Pool":
@@ -46,6 +51,7 @@ class Pool:
             content.get("names", {}),
             content.get("paths", {}),
             hashlib.sha256(data).hexdigest(),
+            content.get("drug_rows"),
         )
 
 

@@ -26,6 +26,9 @@ PANEL, OUTSIDE, UNRECORDED = "panel", "outside", "unrecorded"
 """Methods that the error analysis counts: a panel that stands for its tests, a known test that the pool
 lacks, and an order of a kind that the pool's source never records, such as a culture in MIMIC's lab table."""
 
+FLUSH = "flush"
+"""The method of a line flush or a diluent. It is no prescription, so in an answer it is not counted."""
+
 
 def similarity(explained: float, stated: float, unstated: float) -> float:
     """How much of what a phrase and its code's name say, both say: from 0 to 1, for every task.

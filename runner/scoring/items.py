@@ -50,7 +50,7 @@ def _choose(code: str, by_code: Match, by_words: Match | None, vocabulary: Vocab
     if by_words is None:
         return by_code
     if vocabulary.task == "prescriptions":
-        return by_words if by_words.codes and _is_a_class_of(code, by_words) else by_code
+        return by_words if _is_a_class_of(code, by_words) else by_code
     if vocabulary.task != "labs":
         return by_code
     if by_code.method == "code" and code not in vocabulary.pool.titles:  # A code that we do not know.

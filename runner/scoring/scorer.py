@@ -8,6 +8,7 @@ from runner import parsing
 from runner.codes import Vocabulary, load_vocabulary
 from runner.digest import digest
 from runner.matching import Match, Matcher
+from runner.matching.match import FLUSH
 from runner.matching.version import version as matcher_version
 from runner.parsing import Item
 from runner.scoring.answers import WRITTEN, Answer, ScoredAnswer, ScoredItem
@@ -64,6 +65,7 @@ class Scorer:
             scored.append(resolve(item, code, by_code, by_words, self.vocabulary))
         if resolves_codes:
             scored = credit_listed_gold(scored, gold, matches.__getitem__)
+        scored = [item for item in scored if item.method != FLUSH]
         predicted = {code for item in scored for code in item.codes}
         unmatched = distinct_unmatched(item.phrase or item.written for item in scored if not item.codes)
         return Score(scored, count(predicted, unmatched, gold, self.vocabulary))

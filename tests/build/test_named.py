@@ -45,7 +45,7 @@ def test_the_demo_is_downloaded_verified_and_built_once(mirror):
     data = open_data("mimic-demo")
     assert (data.name, len(data), data.restricted) == ("mimic-demo", 123, False)
     assert "/physionet.org/files/mimic-iv-ed-demo/2.2/ed/triage.csv.gz" in mirror.requests
-    assert (len(mirror.requests), len(set(mirror.requests))) == (18, 17)
+    assert (len(mirror.requests), len(set(mirror.requests))) == (17, 16)
 
     script = (
         "import sys; from runner.build.named import open_data; "
@@ -53,7 +53,7 @@ def test_the_demo_is_downloaded_verified_and_built_once(mirror):
     )
     again = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert again.stdout.split() == [data.checksum]
-    assert len(mirror.requests) == 18
+    assert len(mirror.requests) == 17
 
 
 def test_maps_given_once_are_not_downloaded_later(mirror, shared_data):

@@ -31,7 +31,7 @@ def test_dataset_loads_and_is_the_same_wherever_it_is_built(tmp_path):
     build(tmp_path / "c")
     assert content(tmp_path / "a" / "b") == content(tmp_path / "c")
     assert manifest == json.loads((tmp_path / "c" / "manifest.json").read_text())
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
     assert manifest["files"]["pools/labs.json"] == hashlib.sha256(b"{}").hexdigest()
     assert load_dataset(tmp_path / "c").get("a").restricted
 

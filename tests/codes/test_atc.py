@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from runner.codes.atc import built_in_pool, class_titles, common_drugs
+from runner.codes.atc import NOT_PRESCRIBED, built_in_pool, class_titles, common_drugs
 from runner.codes.vocabulary import load_vocabulary
 
 
@@ -25,7 +25,9 @@ def test_every_drug_is_in_level_four_classes_of_the_pool():
     assert len(common_drugs()) > 1000
     for drug in common_drugs():
         assert drug.classes
-        assert all(len(code) == 5 and code in titles for code in drug.classes), drug
+        assert {*drug.classes, *drug.by_route.values()} - {NOT_PRESCRIBED} <= titles.keys(), drug
+    broad = {drug.generic for drug in common_drugs() if len(drug.classes[0]) != 5}
+    assert broad == {"insulin", "sterile water"}
 
 
 def test_no_name_belongs_to_two_drugs():

@@ -15,7 +15,7 @@ HEADERS = {
     "hosp/d_labitems": "itemid,label,fluid,category",
     "hosp/services": "hadm_id,curr_service",
     "hosp/transfers": "hadm_id,careunit",
-    "hosp/prescriptions": "hadm_id,starttime,drug_type,drug",
+    "hosp/prescriptions": "hadm_id,starttime,drug_type,drug,route",
     "hosp/labevents": "subject_id,hadm_id,itemid,charttime,value,valuenum,valueuom,ref_range_lower,"
     "ref_range_upper,flag,comments",
     "ed/edstays": "hadm_id,stay_id,intime",
@@ -26,7 +26,6 @@ HEADERS = {
     "note/radiology": "note_id,subject_id,hadm_id,note_type,note_seq,charttime,text",
     "vocab/d_labitems_to_loinc": "itemid (omop_source_code),label,fluid,category,omop_concept_code,"
     "omop_concept_name",
-    "vocab/mimic_drug_to_atc": "drug,atc_code",
     "vocab/atc_coding": "atc_code,atc_name",
 }
 
@@ -65,12 +64,14 @@ TABLES = {
     "hosp/services": "12,MED\n12,CMED\n12,MED",
     "hosp/transfers": "12,Medicine\n12,",
     "hosp/prescriptions": """
-        12,2152-03-03 10:00:00,MAIN,FUROSEMIDE
-        12,2152-03-03 12:00:00,MAIN,Aspirin
-        12,2152-03-03 12:00:01,MAIN,Rituximab
-        12,2152-03-01 11:00:00,BASE,Rituximab
-        12,2152-03-03 11:00:00,MAIN,Mystery
-        20,2160-05-01 10:00:00,MAIN,Aspirin""",
+        12,2152-03-03 10:00:00,MAIN,FUROSEMIDE,IV
+        12,2152-03-03 12:00:00,MAIN,Aspirin,PO/NG
+        12,2152-03-03 12:00:01,MAIN,Rituximab,IV
+        12,2152-03-01 11:00:00,BASE,Rituximab,IV
+        12,2152-03-03 11:00:00,MAIN,Mystery,PO
+        12,2152-03-03 11:00:00,MAIN,Heparin Flush,IV
+        12,2152-03-03 11:00:00,MAIN,Vancomycin,PO
+        20,2160-05-01 10:00:00,MAIN,Aspirin,""",
     "hosp/labevents": """
         1,12,2,2152-03-02 10:00:00,___,131,mEq/L,135,145,abnormal,New range.
         1,12,1,2152-03-01 11:00:00,1.0,1,mg/dL,0.5,1.2,,
@@ -90,7 +91,6 @@ TABLES = {
         3,Nitrite,Urine,Hematology,5802-4,Nitrite in Urine
         4,Blue Top Hold,Blood,Chemistry,968472,
         5,Potassium,Blood,Chemistry,2823-3,Potassium in Serum""",
-    "vocab/mimic_drug_to_atc": "Furosemide,C03CA01\nAspirin,B01AC06\nAspirin,N02BA01\nRituximab,L01FA01",
     "vocab/atc_coding": "C,cardiovascular\nC03CA,sulfonamides\nC03CA01,furosemide\nA10BA02,metformin",
 }
 SUMMARY = 'Chief Complaint:\n"Short of breath"\n \nBrief Hospital Course:\nLEAK\nDischarge Diagnosis:\nFINAL'

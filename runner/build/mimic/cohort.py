@@ -6,7 +6,6 @@ Leaves the tables `stays`, `stay_groups` and `gold` in the database, beside what
 from collections.abc import Mapping
 
 from runner.build.mimic.database import Database
-from runner.build.mimic.maps import Maps
 from runner.codes import Pool, load_vocabulary, normalise
 from runner.errors import InputError
 from runner.tasks import TASKS, Task
@@ -51,8 +50,8 @@ _LAB_ROWS = r"""
     FROM piece WHERE hadm_id IS NULL OR hadm_id IN (SELECT hadm_id FROM stays)"""
 
 _DRUG_ROWS = """
-    SELECT hadm_id, drug, drug_type IS NOT DISTINCT FROM 'MAIN' AS main, min(starttime) AS starttime,
-        count(*) AS row_count
+    SELECT hadm_id, coalesce(drug, '') AS drug, coalesce(route, '') AS route,
+        drug_type IS NOT DISTINCT FROM 'MAIN' AS main, min(starttime) AS starttime, count(*) AS row_count
     FROM piece SEMI JOIN stays USING (hadm_id) GROUP BY ALL"""
 
 # Each gives (hadm_id, code, recorded). A record that has no code still starts the first batch's clock.
@@ -67,7 +66,7 @@ _RECORDS: dict[Task, str] = {
         SELECT hadm_id, code, charttime AS recorded FROM labevents LEFT JOIN loinc USING (itemid)""",
     "prescriptions": """
         SELECT hadm_id, code, starttime AS recorded
-        FROM prescriptions LEFT JOIN atc ON atc.name = lower(drug) WHERE main""",
+        FROM prescriptions LEFT JOIN atc USING (drug, route) WHERE main""",
 }
 
 _FIRST_BATCH = """
@@ -110,9 +109,11 @@ _DROPPED_ROWS = {
     },
     "prescriptions": {
         "drug_type is not MAIN": "SELECT sum(row_count) FROM prescriptions WHERE NOT main",
+        "flush or diluent": """
+            SELECT sum(row_count) FROM prescriptions SEMI JOIN flushes USING (drug, route) WHERE main""",
         "name not in the ATC map": """
-            SELECT sum(row_count) FROM prescriptions ANTI JOIN atc ON atc.name = lower(drug)
-            WHERE main""",
+            SELECT sum(row_count) FROM prescriptions ANTI JOIN atc USING (drug, route)
+            ANTI JOIN flushes USING (drug, route) WHERE main""",
     },
 }
 
@@ -136,17 +137,22 @@ def select_stays(db: Database) -> dict[str, int]:
     return reasons
 
 
-def find_gold(db: Database, maps: Maps) -> dict[str, dict[str, int]]:
-    """Find each stay's gold and groups. Returns the rows that could not be gold, by task and reason."""
-    db.put("loinc", {"itemid": "BIGINT", "code": "VARCHAR"}, list(maps.loinc.items()))
-    db.put("atc_names", {"name": "VARCHAR", "code": "VARCHAR"}, maps.atc)
-    db.run("CREATE TABLE atc AS SELECT DISTINCT lower(name) AS name, code[:5] AS code FROM atc_names")
-    _normalise_codes(db, "diagnoses")
-    _normalise_codes(db, "procedures")
+def load_records(db: Database) -> None:
+    """Read the cohort's services, transfers, orders and lab results."""
     db.load("services", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE curr_service IS NOT NULL")
     db.load("transfers", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE careunit IS NOT NULL")
     db.load("prescriptions", _DRUG_ROWS)
+    db.load("d_labitems")
     db.spool("labevents", _LAB_ROWS)
+
+
+def find_gold(db: Database) -> dict[str, dict[str, int]]:
+    """Find each stay's gold and groups. Returns the rows that could not be gold, by task and reason.
+
+    It needs the tables of `load_records`, `code_lab_items` and `classify_orders`.
+    """
+    _normalise_codes(db, "diagnoses")
+    _normalise_codes(db, "procedures")
     db.run(_GROUPS)
     db.run("CREATE TABLE gold (subject_id BIGINT, hadm_id BIGINT, task VARCHAR, code VARCHAR, late BOOLEAN)")
     for done, task in enumerate(TASKS, 1):

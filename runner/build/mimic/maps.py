@@ -1,4 +1,4 @@
-"""The LOINC and ATC maps: from MIMIC's lab items and drug names to codes, and the pools of both."""
+"""The map from MIMIC's lab items to LOINC, and the pools of LOINC and ATC."""
 
 import csv
 import hashlib
@@ -9,32 +9,24 @@ from dataclasses import dataclass
 from gzip import BadGzipFile, decompress
 from pathlib import Path
 
+from runner.build.mimic.lab_items import LabItem
 from runner.build.mimic.sources import HIERARCHY, map_files
-from runner.codes import Pool, normalise
+from runner.codes import Pool, atc, normalise
 from runner.errors import InputError
 
 _ITEM = "itemid (omop_source_code)"
 _ITEM_TREE = "MIMIC lab items (category, specimen, analyte)"
 _LOINC_TREE = "LOINC component hierarchy by system"
 
-# Classes that the name map uses, and that are newer than the table of titles.
-_NEWER_CLASSES = {
-    "L01F": "monoclonal antibodies and antibody drug conjugates",
-    "L01FA": "CD20 inhibitors",
-    "L01FD": "HER2 inhibitors",
-    "L01FF": "PD-1/PD-L1 inhibitors",
-    "L01FG": "VEGF/VEGFR inhibitors",
-}
-
 
 @dataclass(frozen=True)
 class Maps:
     loinc: dict[int, str]
     """The code of each lab item that has a well-formed one."""
+    lab_items: dict[int, LabItem]
+    """What the map takes each item to be, whether it has a code or not."""
     specimens: dict[str, str]
     """Each LOINC code's category and specimen in MIMIC's terms, whichever tree is scored."""
-    atc: list[tuple[str, str]]
-    """Each drug name with each of its codes."""
     labs: Pool
     prescriptions: Pool
     checksums: dict[str, str]
@@ -44,25 +36,21 @@ def load_maps(vocab: Path | None) -> Maps:
     """Read the maps in `vocab`, downloading those that it lacks."""
     files = map_files(vocab)
     columns = (_ITEM, "label", "fluid", "category", "omop_concept_code", "omop_concept_name")
-    items = sorted(
-        (int(item), code, label, fluid, category, title)
+    every_item = sorted(
+        (int(item), normalise("labs", written) or "", label, fluid, category, title)
         for item, label, fluid, category, written, title in _rows(files["d_labitems_to_loinc"], *columns)
-        if item.isdecimal() and (code := normalise("labs", written))
+        if item.isdecimal()
     )
-    drugs = sorted(
-        (name, code)
-        for name, written in set(_rows(files["mimic_drug_to_atc"], "drug", "atc_code"))
-        if name and (code := normalise("prescriptions", written))
-    )
-    for name, found in (("d_labitems_to_loinc", items), ("mimic_drug_to_atc", drugs)):
-        if not found:
-            raise InputError(f"{files[name]} holds no well-formed code.")
+    if not (items := [item for item in every_item if item[1]]):
+        raise InputError(f"{files['d_labitems_to_loinc']} holds no well-formed code.")
     return Maps(
         loinc={item: code for item, code, *_ in items},
+        lab_items={
+            item: LabItem(label, fluid, category) for item, _, label, fluid, category, _ in every_item
+        },
         specimens={code: f"{category}/{fluid}" for _, code, _, fluid, category, _ in reversed(items)},
-        atc=drugs,
         labs=_lab_pool(items, files.get(HIERARCHY)),
-        prescriptions=_drug_pool(drugs, _rows(files["atc_coding"], "atc_code", "atc_name")),
+        prescriptions=_drug_pool(files["atc_coding"]),
         checksums={path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files.values()},
     )
 
@@ -94,19 +82,15 @@ def _loinc_paths(hierarchy: Path, codes: Mapping[str, str]) -> dict[str, list[st
     return paths
 
 
-def _drug_pool(drugs: list[tuple[str, str]], classes: list[tuple[str, ...]]) -> Pool:
+def _drug_pool(path: Path) -> Pool:
+    """The file's classes and substances, with the classes that are newer than it."""
     titles: dict[str, str] = {}
-    for written, title in classes:
+    for written, title in _rows(path, "atc_code", "atc_name"):
         if title and (code := normalise("prescriptions", written)):
             titles.setdefault(code, title)
-    names: dict[str, list[str]] = {}
-    for name, code in drugs:
-        names.setdefault(code, []).append(name)
-    for code, known_as in names.items():
-        for length in (1, 3, 4, 5):
-            titles.setdefault(code[:length], _NEWER_CLASSES.get(code[:length], code[:length]))
-        titles.setdefault(code, known_as[0].lower())
-    return Pool("ATC", titles, names)
+    if not titles:
+        raise InputError(f"{path} holds no well-formed code.")
+    return Pool(atc.TREE, atc.class_titles() | titles, atc.drug_names(), drug_rows=[])
 
 
 def _rows(path: Path, *columns: str) -> list[tuple[str, ...]]:

@@ -5,13 +5,16 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from runner.build.mimic import cohort, sampling
 from runner.build.mimic.compose import compose, triage_note
 from runner.build.mimic.database import Database, Progress, check_columns, open_database
+from runner.build.mimic.drugs import classify_orders, read_drug_rows
 from runner.build.mimic.ids import read_ids
+from runner.build.mimic.lab_items import code_lab_items
 from runner.build.mimic.maps import load_maps
 from runner.build.mimic.records import load_details, records
 from runner.build.mimic.sections import admission_note
@@ -23,7 +26,7 @@ from runner.codes import write_pool
 from runner.errors import InputError
 from runner.tasks import TASKS
 
-RULES = 1
+RULES = 2
 """The version of the build's rules. Raise it when the same input would give other cases."""
 
 _DEMO_NOTICE = "MIMIC-IV demo 2.2 (Johnson et al., PhysioNet, ODbL): 100 patients, no clinical notes."
@@ -42,12 +45,14 @@ def build_mimic(
     notes: Literal["admission", "paper"] = "admission",
     shared_test: bool = False,
     train: bool = True,
+    drugs: Path | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """Build the dataset `out` from the MIMIC-IV folders beneath `root`, and return its manifest.
 
     The same input and options give the same bytes. On any failure `out` is left as it was, and a fault in
-    the input or the disk raises InputError. `ids` is a file of test stays to use in place of a sample.
+    the input or the disk raises InputError. `ids` is a file of test stays to use in place of a sample,
+    and `drugs` a table of the user's own drug classes.
     """
     files = locate(Path(root).expanduser(), Path(note_dir).expanduser() if note_dir else None)
     if notes not in ("admission", "paper"):
@@ -61,6 +66,8 @@ def build_mimic(
     check_columns(files)
     wanted = read_ids(Path(ids).expanduser()) if ids else None
     maps = load_maps(Path(vocab).expanduser() if vocab else None)
+    own_rows = read_drug_rows(Path(drugs).expanduser(), maps.prescriptions.titles) if drugs else []
+    drug_pool = replace(maps.prescriptions, drug_rows=own_rows)
 
     with new_dataset(Path(out)) as staging:
         work = staging / "work"
@@ -70,8 +77,11 @@ def build_mimic(
             write_pool(staging, "diagnoses", cohort.icd_pool(db, "diagnoses"))
             write_pool(staging, "procedures", cohort.icd_pool(db, "procedures"))
             write_pool(staging, "labs", maps.labs)
-            write_pool(staging, "prescriptions", maps.prescriptions)
-            dropped_rows = cohort.find_gold(db, maps)
+            write_pool(staging, "prescriptions", drug_pool)
+            cohort.load_records(db)
+            lab_items = code_lab_items(db, maps.lab_items, maps.loinc)
+            orders = classify_orders(db, drug_pool)
+            dropped_rows = cohort.find_gold(db)
             chapters = cohort.chapters(db)
             stays = eligible_stays(db, chapters, maps.specimens)
             placements = place(stays, seed=seed, ids=wanted, shared_test=shared_test, train=train)
@@ -100,6 +110,8 @@ def build_mimic(
                 "sampling": None if wanted else sampling.QUOTAS,
                 "ids": wanted and {"given": len(wanted), "not_in_cohort": sorted(wanted - placements.keys())},
                 "lab_tree": maps.labs.tree,
+                "lab_items": lab_items,
+                "drugs": orders,
                 "admissions": admissions,
                 "eligible": {task: sum(task in stay.strata for stay in stays) for task in TASKS},
                 **written,

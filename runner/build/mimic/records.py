@@ -16,9 +16,10 @@ BATCH_STAYS = 1000
 
 # Held tubes and the one-letter indices of a sample's quality say nothing about the patient.
 _LABELS = r"""
+    CREATE TABLE lab_labels AS
     SELECT itemid, label || CASE WHEN fluid <> 'Blood' THEN ' (' || fluid || ')' ELSE '' END AS label,
         regexp_matches(label, '^[A-Z]$|\bHold\b|^Uhold$') AS housekeeping
-    FROM piece WHERE label IS NOT NULL"""
+    FROM d_labitems WHERE label IS NOT NULL"""
 
 _REPORTS = """
     SELECT subject_id, hadm_id, charttime, note_seq, text FROM piece SEMI JOIN written USING (hadm_id)
@@ -57,7 +58,7 @@ _LABS = f"""
     WITH draws AS (
         SELECT hadm_id, charttime,
             list_sort(list(coalesce(label, 'Item ' || itemid) || ': ' || result)) AS lines
-        FROM labevents SEMI JOIN batch USING (hadm_id) LEFT JOIN d_labitems USING (itemid)
+        FROM labevents SEMI JOIN batch USING (hadm_id) LEFT JOIN lab_labels USING (itemid)
         WHERE subject_id BETWEEN $low AND $high AND result IS NOT NULL AND charttime IS NOT NULL
           AND housekeeping IS NOT true
         GROUP BY hadm_id, charttime)
@@ -126,7 +127,7 @@ def load_details(db: Database, stays: Collection[int]) -> None:
     """Read the tables that are needed only for the `stays` that will be written."""
     db.put("written", {"hadm_id": "BIGINT"}, [(stay,) for stay in stays])
     db.run(_TITLES)
-    db.load("d_labitems", _LABELS)
+    db.run(_LABELS)
     if db.has("edstays"):
         db.load("edstays", "FROM piece SEMI JOIN written USING (hadm_id)")
         db.run(_ED_STAYS)

@@ -19,10 +19,6 @@ MAPS = {
         f"{_MIMIC_CODE}/d_labitems_to_loinc.csv",
         "f7ef583bb2669cbf8f450e1b629dd83161c1d3f2f3ebe6abd2ff8111570e86b8",
     ),
-    "mimic_drug_to_atc": (
-        f"{_ETHOS}/mimic_drug_to_atc.csv.gz",
-        "7c6fa2908ad3bcab4d462c2a08d37b480980d34f30368a573517697bad2dca24",
-    ),
     "atc_coding": (
         f"{_ETHOS}/atc_coding.csv.gz",
         "736f70eb271bd2b5989c903b7c736fb4c55d798e75fc86b70ebe500dee816fc1",

@@ -33,10 +33,12 @@ MODULES: dict[str, dict[str, dict[str, str]]] = {
         "procedures_icd": {"hadm_id": _ID, "chartdate": _TIME, "icd_code": _TEXT, "icd_version": _ID},
         "d_icd_diagnoses": _DICTIONARY,
         "d_icd_procedures": _DICTIONARY,
-        "d_labitems": {"itemid": _ID, "label": _TEXT, "fluid": _TEXT},
+        "d_labitems": {"itemid": _ID, "label": _TEXT, "fluid": _TEXT, "category": _TEXT},
         "services": {"hadm_id": _ID, "curr_service": _TEXT},
         "transfers": {"hadm_id": _ID, "careunit": _TEXT},
-        "prescriptions": {"hadm_id": _ID, "starttime": _TIME, "drug_type": _TEXT, "drug": _TEXT},
+        "prescriptions": {
+            "hadm_id": _ID, "starttime": _TIME, "drug_type": _TEXT, "drug": _TEXT, "route": _TEXT,
+        },
         "labevents": {
             "subject_id": _ID, "hadm_id": _ID, "itemid": _ID, "charttime": _TIME, "value": _TEXT,
             "valuenum": _TEXT, "valueuom": _TEXT, "ref_range_lower": _TEXT, "ref_range_upper": _TEXT,

@@ -41,13 +41,14 @@ def test_gold_is_the_first_batch_with_both_bounds_included(plain):
         "diagnoses": ("E11.9", "I50.23"),
         "procedures": ("02HV33Z",),
         "labs": ("2160-0", "2951-2", "5802-4"),
-        "prescriptions": ("B01AC", "C03CA", "N02BA"),
+        "prescriptions": ("A07AA", "B01AC", "C03CA"),
     }
     assert data.get("12").groups["late_first_batch"] == ("procedures", "prescriptions")
     assert "late_first_batch" not in data.get("20").groups
     assert manifest["dropped"]["rows"]["labs"] == {"no hadm_id": 1, "no LOINC code": 1}
     assert manifest["dropped"]["rows"]["prescriptions"] == {
         "drug_type is not MAIN": 1,
+        "flush or diluent": 1,
         "name not in the ATC map": 1,
     }
 
@@ -121,8 +122,8 @@ def test_pools_are_whole_vocabularies(plain):
     assert pools["labs"].paths["2160-0"] == ["Chemistry", "Chemistry/Blood", "Chemistry/Blood/Creatinine"]
     assert pools["labs"].names["2160-0"] == ["Creatinine", "Creatinine (Blood)", "Creat", "Creat (Blood)"]
     assert pools["prescriptions"].titles["A10BA02"] == "metformin"
-    assert pools["prescriptions"].titles["L01FA"] == "CD20 inhibitors"
-    assert pools["prescriptions"].names["N02BA01"] == ["Aspirin"]
+    assert pools["prescriptions"].titles["L01FA"].startswith("CD20")
+    assert "aspirin" in pools["prescriptions"].names["N02BA"]
 
 
 def test_loincs_own_tree_replaces_the_levels(tmp_path):
