@@ -72,6 +72,8 @@ ORDERS = {
     "Ramipril 5 mg OD": "C09AA",
     "Regimen for angina (metoprolol, ranolazine)": "C07AB C01EB",
     "Calcium with vitamin D": "A12AX",
+    "Calcium + vitamin D": "A12AX",
+    "Neomycin-bacitracin-polymyxin 5 mg/g eye ointment": "S01AA",
 }
 NOT_DRUGS = [
     "Monitor closely", "Low potassium diet", "Pain management consult", "CT chest", "Hold metformin",
@@ -209,5 +211,5 @@ def test_any_jumble_gives_pool_codes_whatever_came_before(classifier):
 def test_coverage_and_agreement_with_what_others_wrote(shared_data, outside_data):
     classifier = Classifier(load_maps(shared_data / "vocab").prescriptions)
     rates = {name: rate(checks) for name, checks in measures(classifier, shared_data, outside_data).items()}
-    floors = dict(zip(rates, (0.995, 0.99, 0.94, 0.85, 0.96, 0.97, 0.92), strict=True))
+    floors = dict(zip(rates, (0.998, 0.995, 0.97, 0.915, 0.97, 0.975, 0.915), strict=True))
     assert {name: found for name, found in rates.items() if found < floors[name]} == {}

@@ -35,7 +35,7 @@ def test_counts_are_those_of_an_independent_query(built):
         "diagnoses": (123, 2313),
         "procedures": (76, 169),
         "labs": (109, 5110),
-        "prescriptions": (105, 1772),
+        "prescriptions": (105, 1773),
     }
     for task, counts in expected.items():
         gold = [case.gold[task] for case in data if task in case.gold]
