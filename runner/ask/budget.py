@@ -24,7 +24,8 @@ def most_input_tokens(request: Request) -> int:
 def worst_case_usd(model: Model, request: Request, *, batch: bool) -> float | None:
     if model.price is None:
         return None
-    return model.price.worst_case(most_input_tokens(request), request.parameters["max_tokens"], batch=batch)
+    output_tokens = request.parameters["max_tokens"] + model.reasoning_reserve
+    return model.price.worst_case(most_input_tokens(request), output_tokens, batch=batch)
 
 
 def total_usd(amounts: Sequence[float | None]) -> float | None:

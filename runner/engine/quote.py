@@ -199,18 +199,19 @@ class _Rehearsal:
             line.worst_usd = None
             return
         caps = {self._target.parameters["max_tokens"], self._target.raised_cap}
+        reserve = self._target.model.reasoning_reserve
         growth = max(caps) + _FOLLOW_UP_BYTES + bool(setup.variant.tool_turns) * CALLS_PER_TURN * RESULT_CHARS
         turns = 1 + setup.reprompts + setup.variant.tool_turns
         for number, request in enumerate(self._unpaid):
             size = most_input_tokens(request)
-            line.reserved_usd += price.worst_case(size, min(caps), batch=line.batch)
+            line.reserved_usd += price.worst_case(size, min(caps) + reserve, batch=line.batch)
             if number and setup.variant.tool_turns:
                 continue  # An agent's later turns are among those counted for its first.
             earlier = sum(each["role"] == "assistant" for each in request.messages) - setup.variant.shots
             for turn in range(turns):
                 tokens = size + (max(earlier, 0) * turns + turn) * growth
                 tokens = min(tokens, self._target.model.window or tokens)
-                worst_usd = sum(price.worst_case(tokens, cap, batch=line.batch) for cap in caps)
+                worst_usd = sum(price.worst_case(tokens, cap + reserve, batch=line.batch) for cap in caps)
                 line.worst_usd = (line.worst_usd or 0) + worst_usd
 
     def _seconds(self) -> float | None:

@@ -207,6 +207,7 @@ def _described(model: Model, settings: Mapping[str, Any], price: Price | None) -
     max_output = settings.get("max_output") or row.get("max_output_tokens") or None
     caps = (settings.get("max_tokens", _MAX_TOKENS), max_output, window and max(1, window // 4))
     discounted = price is not None and price.discounts_prefix
+    may_reason = settings.get("reasons", row.get("supports_reasoning", not row))
     return replace(
         model,
         window=window and int(window),
@@ -217,6 +218,7 @@ def _described(model: Model, settings: Mapping[str, Any], price: Price | None) -
         supports_tools=settings.get("supports_tools", row.get("supports_function_calling")),
         supports_schema=settings.get("supports_schema", row.get("supports_response_schema")),
         reasons=settings.get("reasons", bool(row.get("supports_reasoning"))),
+        reasoning_reserve=settings.get("reasoning_reserve", 0) if may_reason else 0,
         cache_min_tokens=row.get("prompt_cache_min_tokens", _CACHE_MIN_TOKENS) if discounted else None,
         explicit_cache=discounted and (route == "anthropic" or "claude" in model.name.lower()),
         timeout_s=settings.get("timeout_s", model.timeout_s),

@@ -1,6 +1,5 @@
 """Call a model: litellm builds the request and reads the reply, and we send it and judge the outcome."""
 
-import asyncio
 import math
 import time
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from runner.provider import embedded
 from runner.provider.arguments import NO_KEY, call_arguments, check_key, check_names, is_implied
 from runner.provider.call import CallError, Failure, Message, Quota, Request
 from runner.provider.completions import from_responses
+from runner.provider.deadline import awake_timeout
 from runner.provider.failures import no_answer, parse_json, refusal
 from runner.provider.headers import read_quota
 from runner.provider.litellm import library, tap
@@ -30,6 +30,7 @@ _DRAFTED_ROUTES = (
     "anthropic", "azure", "bedrock", "cohere_chat", "deepseek", "fireworks_ai", "gemini", "groq",
     "hosted_vllm", "litellm_proxy", "mistral", "ollama_chat", "openai", "openrouter", "together_ai", "xai",
 )  # fmt: skip
+_QUICK_S = 5  # An error status that comes sooner is a refusal: no model has had time to answer.
 _GREETING = ({"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."})
 _FAILURES = {
     "AuthenticationError": Failure.BAD_KEY,
@@ -104,7 +105,7 @@ class Client:
             self._prove_tap(litellm, model)
             self._litellm[model.litellm_id] = litellm
         try:
-            async with asyncio.timeout(deadline_s):
+            async with awake_timeout(deadline_s):
                 if in_process:
                     return await embedded.complete(model.name, request), Quota()
                 return await self._over_http(model, request, deadline_s, cache_prefix)
@@ -130,6 +131,7 @@ class Client:
         exchange = tap.Exchange(partial(self._connections.send, model))
         arguments = call_arguments(model, request.messages, request.parameters, cache_prefix)
         arguments["timeout"] = deadline_s + 1
+        began = time.monotonic()
         token = inline.set(model.provider.litellm_prefix in INLINE_ROUTES)
         try:
             outcome = await library.complete(self._litellm[model.litellm_id], arguments, exchange)
@@ -137,7 +139,12 @@ class Client:
             inline.reset(token)
         if exchange.error:
             raise broken_connection(model, exchange.error)
-        return _read_outcome(model, request, exchange, outcome)
+        try:
+            return _read_outcome(model, request, exchange, outcome)
+        except CallError as error:
+            if (exchange.status or 0) >= 400 and time.monotonic() - began < _QUICK_S:
+                error.maybe_billed = False
+            raise
 
     def _prove_tap(self, litellm: Any, model: Model) -> None:
         """Raise unless the tap catches a greeting to this model, addressed so that it could go nowhere."""

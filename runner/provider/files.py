@@ -49,6 +49,7 @@ class _ModelSettings(_Table):
     supports_tools: _Flag = None
     supports_schema: _Flag = None
     reasons: _Flag = None
+    reasoning_reserve: _Count = None
     like: _Text = None
     price: _Price | None = Field(
         None, description="USD per million tokens, such as { input = 0.1, output = 0.5 }"

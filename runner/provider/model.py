@@ -81,6 +81,8 @@ class Model:
     supports_tools: bool | None = None
     supports_schema: bool | None = None
     reasons: bool = False
+    reasoning_reserve: int = 0
+    """Tokens to reserve beyond the output cap, where that cap leaves out reasoning."""
     cache_min_tokens: int | None = None
     """The shortest prefix that the provider caches, or None if it discounts none."""
     explicit_cache: bool = False

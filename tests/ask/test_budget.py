@@ -3,7 +3,7 @@ import random
 import pytest
 
 import runner
-from tests.rigs.loopback import Answer
+from tests.rigs.loopback import Answer, Fault
 from tests.rigs.workbench import invented_cases, levels, scored
 
 UNPRICED = "openai/own-deployment"
@@ -54,3 +54,23 @@ def test_each_shard_spends_only_its_share(bench):
     for index in range(2):
         bench.evaluate(shard=(index, 2), cache=f"part{index}", budget=0.001, max_tokens=60)
     assert 0.0005 < bench.server.bill_usd <= 0.001
+
+
+def test_quick_gateway_errors_use_none_of_the_budget(bench):
+    bench.write(invented_cases(40))
+    bench.server.price = (1, 4.6)  # Each request reserves $0.039.
+    bench.server.answer = lambda seen: Fault("502") if seen.number < 46 and seen.number % 2 else "- I10"
+    output = bench.evaluate(budget=1, price="1,4.6")
+    assert (output["complete"], output["possibly_spent_usd"], len(bench.server.seen)) == (True, 0, 63)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd)
+
+
+def test_reasoning_that_the_cap_leaves_out_is_reserved_for(bench, monkeypatch):
+    for name, value in bench.server.env("xai").items():
+        monkeypatch.setenv(name, value)
+    bench.write(invented_cases(40))
+    bench.server.price, bench.server.latency_s = (1.25, 2.5), 0.05
+    bench.server.answer = lambda seen: Answer("- I10", reasoning_tokens=20_000)
+    output = bench.evaluate(providers="xai", max_tokens=100, budget=0.3)
+    assert output["cost_usd"] == pytest.approx(bench.server.bill_usd)
+    assert 0.2 < bench.server.bill_usd <= 0.3

@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -56,6 +57,17 @@ def test_the_first_signal_waits_for_paid_replies(bench, number):
     assert (status, output["complete"], output["possibly_spent_usd"]) == (130, False, 0)
     assert output["results"][0]["scored"] == len(bench.server.seen) < 50
     assert "Stopping" in err and "partial" in err and f"python -m runner --data {bench.data}" in err
+
+
+def test_replies_that_came_while_the_process_was_suspended_are_kept(bench):
+    bench.server.latency_s = 0.7
+    process = bench.start_run("--timeout", 2, "--budget", 1)
+    wait_until(lambda: len(bench.server.seen) >= 6, process)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(3.5)
+    process.send_signal(signal.SIGCONT)
+    output = json.loads(finish(process)[1])
+    assert (output["complete"], output["possibly_spent_usd"], len(bench.server.seen)) == (True, 0, 6)
 
 
 def test_the_second_signal_leaves_now_and_restores_the_terminal(bench):

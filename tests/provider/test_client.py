@@ -59,9 +59,9 @@ def test_no_provider_retries_or_loses_retry_after(server, provider):
 def test_faults_are_sorted_by_what_to_do_next(server, provider):
     expected = {
         "500": (Failure.TRANSIENT, False),
-        "502": (Failure.TRANSIENT, True),
+        "502": (Failure.TRANSIENT, False),
         "503": (Failure.TRANSIENT, False),
-        "504": (Failure.TRANSIENT, True),
+        "504": (Failure.TRANSIENT, False),
         "529": (Failure.TRANSIENT, False),
         "cut": (Failure.TRANSIENT, True),
         "empty": (Failure.TRANSIENT, True),
@@ -84,6 +84,13 @@ def test_faults_are_sorted_by_what_to_do_next(server, provider):
     errors = {kind: send(model) for kind in kinds}
     assert {kind: (error.failure, error.maybe_billed) for kind, error in errors.items()} == expected
     assert len(server.seen) == len(kinds)
+
+
+@pytest.mark.parametrize("kind", ["502", "504"])
+def test_a_gateway_error_that_took_long_may_have_been_billed(server, monkeypatch, kind):
+    monkeypatch.setattr("runner.provider.client._QUICK_S", 0.1)
+    server.latency_s, server.answer = 0.1, lambda seen: Fault(kind)
+    assert send(default_model(server, "openai")).maybe_billed
 
 
 @pytest.mark.parametrize("provider", OVER_HTTP)

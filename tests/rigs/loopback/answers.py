@@ -10,7 +10,7 @@ FAULTS = {
     "502": False,  # An HTML page.
     "503": False,
     "529": False,
-    "504": True,
+    "504": True,  # The gateway gave up on a model that answered, so set a latency.
     "cut": True,  # 200 with half of the JSON.
     "empty": True,  # 200 with no choices.
     "drop": True,  # The connection is closed with no reply.

@@ -297,6 +297,8 @@ class Loopback(Options):
 
 def _capped(answer, seen, cap):
     """`answer` cut to `cap` tokens. Sets the tokens that it used."""
+    if cap and seen.path.startswith("/xai/"):
+        cap += answer.reasoning_tokens  # xAI's cap counts only what is visible.
     written = answer.text + (json.dumps(answer.tool_calls) if answer.tool_calls else "")
     seen.output_tokens = answer.reasoning_tokens + count_tokens(written)
     if cap is None or seen.output_tokens <= cap:
