@@ -108,11 +108,6 @@ class Matcher:
     def _resolver(self) -> Resolver:
         name = "nearest" if self.name == "nearest" else self.vocabulary.task
         module = importlib.import_module(f"runner.matching.{name}")
-        if hasattr(module, "Rules"):
-            rules = module.Rules(self.vocabulary, self._embedder)
-            adapted = Resolver(self.vocabulary, self._embedder)
-            adapted.match = lambda phrase: rules.match([phrase])[0]  # type: ignore[method-assign]
-            return adapted
         resolver: Resolver = getattr(module, f"{name.capitalize()}Resolver")(self.vocabulary, self._embedder)
         return resolver
 
