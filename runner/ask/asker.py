@@ -61,6 +61,8 @@ class Asker:
 
     def __post_init__(self) -> None:
         self._turns: list[tuple[str, Reply]] = []
+        self.overflowed: list[str] = []
+        """The key of each request that was too long."""
 
     @property
     def turns(self) -> list[str]:
@@ -103,6 +105,7 @@ class Asker:
         request = Request(model.id, model.endpoint, tuple(messages), parameters, self.repeat)
         outcome = await self.reply_to(request, prefix)
         if outcome is Failure.OVERFLOW:
+            self.overflowed.append(request.key)
             return None
         reply = outcome if isinstance(outcome, Reply) else Reply("", "content_filter")
         self._turns.append((request.key, reply))

@@ -1,14 +1,15 @@
 """The stored replies, and the requests that this process is already getting a reply to."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from runner.ask.budget import total_usd
 from runner.provider.call import Failure, Reply
+from runner.provider.model import Model
 from runner.provider.reply import read_reply
-from runner.store import Store, ledger, replies
+from runner.store import Store, ledger, rejections, replies
 
 LASTING = (Failure.OVERFLOW, Failure.FILTERED)
 """Failures that say something lasting about the prompt, and so are stored."""
@@ -25,16 +26,33 @@ class CallStats:
 
 
 class ReplyCache:
-    """One model's replies. Equal requests share a call, and count once however many answers use them."""
+    """One model's replies. Equal requests share a call, and count once however many answers use them.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    With `again`, earlier invocations' overflows and doubtful outcomes count as not stored.
+    """
+
+    def __init__(self, store: Store, model: Model, *, again: bool = False) -> None:
+        self._store, self._window, self._again = store, model.window, again
+        self._doubtful = rejections.doubtful(store, model.id)
+        self._rejected: set[str] = set()
         self._in_flight: dict[str, asyncio.Event] = {}
         self._counted: set[int] = set()
 
+    def stored(self, key: str) -> replies.StoredReply | Failure | None:
+        """The reply to a request, or the lasting failure of its prompt, or None."""
+        store = self._store
+        if self._again and self.is_doubtful(key):
+            return None
+        found = replies.look_up(store, key) or rejections.look_up(store, key, self._window)
+        return None if self._again and found is Failure.OVERFLOW and key not in self._rejected else found
+
+    def is_settled(self, turns: Iterable[str], *, truncated: bool) -> bool:
+        """Whether a stored answer needs no replay. An overflow is not among an answer's turns."""
+        return not (self._again or (self._doubtful and truncated)) and self._doubtful.isdisjoint(turns)
+
     def look_up(self, key: str, stats: CallStats, *, bought: bool) -> Reply | Failure | None:
         """`bought` says that a batch job of this invocation paid for it, so that it is no hit."""
-        stored = replies.look_up(self._store, key)
+        stored = self.stored(key)
         if not isinstance(stored, replies.StoredReply):
             return stored
         self.count(key, stored.cost_usd, stats, bought=bought)
@@ -43,11 +61,22 @@ class ReplyCache:
     def save_failure(self, key: str, failure: Failure) -> None:
         """Only a lasting one is stored."""
         if failure in LASTING:
-            replies.save_rejection(self._store, key, failure)
+            self.clear_doubt(key)
+            rejections.save(self._store, key, self._window, failure)
+            self._rejected.add(key)
+
+    def clear_doubt(self, key: str) -> None:
+        """Call this before storing a new outcome, in the same transaction."""
+        if key in self._doubtful:
+            rejections.clear_doubt(self._store, key)
+
+    def is_doubtful(self, key: str) -> bool:
+        """Whether an earlier version stored its outcome, which may have had a passing cause."""
+        return key in self._doubtful and rejections.is_doubtful(self._store, key)
 
     def is_taken(self, key: str) -> bool:
         """Whether a request has an outcome already, or any process has a call open for it."""
-        return bool(ledger.open_call(self._store, key) or replies.look_up(self._store, key))
+        return bool(ledger.open_call(self._store, key) or self.stored(key))
 
     @contextmanager
     def in_flight(self, key: str, prefix: str | None) -> Iterator[None]:

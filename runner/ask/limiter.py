@@ -14,6 +14,7 @@ from runner.provider.model import Limits
 MOST_IN_FLIGHT = 256
 _OUTAGE_STREAK = 8  # Failures in a row that are not chance.
 _RECOVERY_S = 15
+_ROUNDS_TO_PROBE = 16  # Of replies, before a server that was full is sent one more at once.
 _RECENT, _MOST_STRAY = 16, 7  # More 429s than this among the latest requests are not chance.
 _STRAY_WAIT_S = 2  # A provider that asks for longer means it.
 # Providers count by arrival, and the time from here to there varies a little.
@@ -78,6 +79,9 @@ class Limiter:
         self._ceiling = min(shared.concurrency, own.concurrency or shared.concurrency)
         self.concurrency = min(start_concurrency, self._ceiling)
         self.in_flight = 0
+        self._fitting = float(self._ceiling)
+        """How many requests the server's cache is thought to hold at once."""
+        self._full_at = float("-inf")
         self.has_answered = False
         self._opening_rpm = 60.0 * start_concurrency
         self._announced = Quota()
@@ -142,7 +146,16 @@ class Limiter:
             needed = math.ceil(1.25 * rpm / 60 * (time.monotonic() - started_at))
         elif quota.retry_after_s:  # The quota is used up. With a known rate, the pace already sees to that.
             self._pace.pause_until(started_at + quota.retry_after_s)
-        self.concurrency = min(max(self.concurrency + 1, needed), self._ceiling)
+        self._fitting += 1 / (_ROUNDS_TO_PROBE * self._fitting)
+        self.concurrency = min(max(self.concurrency + 1, needed), int(self._fitting), self._ceiling)
+
+    def send_fewer(self, started_at: float) -> bool:
+        """A full server: halve the number in flight, once for all that were out. False if this was alone."""
+        if started_at <= self._full_at:
+            return True
+        self._full_at = time.monotonic()
+        self._fitting = self.concurrency = max(self.in_flight // 2, 1)
+        return self.in_flight > 1
 
     def refused(self, started_at: float, quota: Quota) -> None:
         """A 429: everyone waits, and a quota drops the rate, once for all the requests that were out."""

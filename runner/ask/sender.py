@@ -1,8 +1,9 @@
 """A request's way down to one model: cache, budget, rate limit, retry, provider."""
 
 import time
-from typing import Any
+from typing import Any, NoReturn
 
+from runner.ask.asker import Unanswered
 from runner.ask.batch import BatchQueue
 from runner.ask.budget import total_usd, worst_case_usd
 from runner.ask.cache import LASTING, CallStats
@@ -11,6 +12,7 @@ from runner.ask.limiter import Limiter
 from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
 from runner.ask.stop import Cause, StopReason
+from runner.ask.token_quota import QuotaTokens, RequestSizes, explain_quota, quota_input_tokens
 from runner.errors import StoreError
 from runner.prompting.tokens import estimate_tokens
 from runner.provider.call import CallError, Failure, Reply, Request
@@ -23,18 +25,30 @@ _OTHER_PROCESS_POLL_S = 0.1
 _LONGEST_PAUSE_S = 900
 _RATE_LIMIT_PATIENCE_S = 90  # A quota by the minute can refuse everything for a minute.
 _TIMEOUTS = 3
+_FULL_WHEN_ALONE = (
+    "No other request of ours was in flight. If nobody else uses the server, give its context size "
+    "as --window."
+)
 
 
 class Sender:
     """No request is ever out twice at once, from this process or from another."""
 
     def __init__(
-        self, session: ModelSession, limiter: Limiter, client: Client, *, batch: bool, restricted: bool
+        self,
+        session: ModelSession,
+        limiter: Limiter,
+        client: Client,
+        sizes: RequestSizes,
+        *,
+        batch: bool,
+        restricted: bool,
     ) -> None:
+        self._sizes = sizes
         self.session, self._limiter, self._client, self._restricted = session, limiter, client, restricted
         self.jobs = JobWatcher(session)
         self._batch = BatchQueue(session, self.jobs) if batch else None
-        self._output_tokens = 200.0
+        self._quota_tokens = QuotaTokens(counts_cap=session.model.provider.tpm_counts_cap)
 
     @property
     def capacity(self) -> int:
@@ -72,27 +86,34 @@ class Sender:
         """Send a request, and again after each transient failure. None if another process took it first."""
         session = self.session
         worst_usd = worst_case_usd(session.model, request, batch=False)
-        tokens = estimate_input_tokens(request)
+        tokens = quota_input_tokens(request, estimate_input_tokens(request))
+        cap = request.parameters["max_tokens"]
         attempts = timeouts = 0
 
         async def attempt() -> Reply | None:
             nonlocal attempts, timeouts
-            if not (admitted := await self._admit(request, worst_usd, tokens + self._output_tokens)):
+            if not (admitted := await self._admit(request, worst_usd, self._quota_tokens.of(tokens, cap))):
                 return None
             call, started_at = admitted
             stats.retries += attempts > 0
             attempts += 1
             try:
-                return await self._call(request, prefix, call, started_at, stats)
+                reply = await self._call(request, prefix, call, started_at, stats)
             except CallError as error:
+                if error.failure is Failure.ABOVE_QUOTA:
+                    self._end_above_quota(error, tokens, cap)
+                if error.failure is Failure.SERVER_FULL and not self._limiter.send_fewer(started_at):
+                    error = CallError(Failure.TRANSIENT, f"{error} {_FULL_WHEN_ALONE}")
                 timed_out = time.monotonic() - started_at >= session.model.timeout_s
                 timeouts += timed_out
                 self._slow_down_or_stop(error, started_at, timed_out=timed_out)
                 if timeouts >= _TIMEOUTS:  # Each one may have been billed in full.
                     session.give_up(error)
-                raise
+                raise error from None
             finally:
                 self._limiter.release()
+            self._quota_tokens.learn(tokens, reply.usage)
+            return reply
 
         try:
             return await with_retries(attempt, session.signal.sleep)
@@ -145,8 +166,6 @@ class Sender:
             raise reply
         session.cache.count(request.key, cost_usd, stats, bought=True)
         self._limiter.answered(started_at, quota)
-        if reply.usage and reply.usage.output_tokens:
-            self._output_tokens += (reply.usage.output_tokens - self._output_tokens) / 8
         return reply
 
     def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[Reply | CallError, float | None]:
@@ -158,9 +177,18 @@ class Sender:
             self.session.store.make_room()
             return self.session.settle(call, raw)
 
+    def _end_above_quota(self, error: CallError, input_tokens: int, cap: int) -> NoReturn:
+        """Waiting cannot help. A lower cap changes every cache key, so no more is bought under this one."""
+        advice, stops = explain_quota(error.quota, input_tokens, cap, self._sizes)
+        if stops:
+            self.session.stop_model(f"{advice} ({error})")
+        raise Unanswered(f"{advice} ({error})")
+
     def _slow_down_or_stop(self, error: CallError, started_at: float, *, timed_out: bool) -> None:
         """Tell the limiter of a failure, and stop the model if waiting is no longer worth it."""
         session, limiter = self.session, self._limiter
+        if error.failure is Failure.SERVER_FULL:
+            return
         if error.failure not in RETRIED:
             if error.failure not in (*LASTING, Failure.REJECTED):
                 session.give_up(error)  # Before this call's slot goes to another.

@@ -63,6 +63,7 @@ class ModelSession:
                 if error:
                     self.cache.save_failure(call.key, error.failure)
                 else:
+                    self.cache.clear_doubt(call.key)
                     replies.save_reply(
                         self.store, call.key, self.model.id, raw, reply,
                         cost_usd=cost_usd, price=price.as_json() if price else None, batch=batch,

@@ -43,6 +43,7 @@ def run(
     params: Annotated[list[str] | None, _option("KEY=VALUE", "A parameter to send, such as temperature=0. Repeatable.", "--param")] = None,
     reprompts: Annotated[int | None, _option("N", "Follow-ups for an unreadable answer. Default 2; 0 is strict.")] = None,
     reprompt_again: Annotated[bool | None, _option(None, "Reprompt the stored replies that an earlier version accepted and this one cannot read.", "--reprompt-again")] = None,
+    ask_again: Annotated[bool | None, _option(None, "Ask again with the whole record where a stored overflow had it cut.", "--ask-again")] = None,
     strategy: Annotated[list[str] | None, _option("NAME,...", "zero-shot (the default), agent, workflow. Each is a row.")] = None,
     turns: Annotated[int | None, _option("N", "An agent's most turns of tool calls. Default 5.")] = None,
     shots: Annotated[int | None, _option("K", "Worked examples from the training split.")] = None,

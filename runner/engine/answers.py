@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from runner.ask.cache import ReplyCache
 from runner.ask.decisions import Decisions
 from runner.cases import Case
 from runner.cases.subgroups import with_profile_groups
@@ -98,12 +99,16 @@ class ResultWriter:
 
 
 def finished_answers(
-    plan: Plan, store: Store, decisions: Decisions, row: LeaderboardRow
+    plan: Plan, store: Store, decisions: Decisions, cache: ReplyCache, row: LeaderboardRow
 ) -> Iterator[tuple[Unit, Counts, int, list[str]]]:
     """(unit, counts, reprompts, request keys) of a row's stored answers that need no more work."""
     for task in row.tasks:
         stored = runs.stored_counts(store, plan.run.id, plan.scorers[task].id, row.label, task)
-        for case_id, repeat, counts, reprompts, turns in stored:
+        for case_id, repeat, counts, reprompts, turns, truncated in stored:
             index = plan.indexes.get((task, case_id, repeat))
-            if index is not None and decisions.are_settled(turns):
+            if (
+                index is not None
+                and decisions.are_settled(turns)
+                and cache.is_settled(turns, truncated=truncated)
+            ):
                 yield plan.units[index], counts, reprompts, turns

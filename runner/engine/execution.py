@@ -13,6 +13,7 @@ from runner.ask.limiter import Ceilings, Limiter
 from runner.ask.sender import Sender
 from runner.ask.session import ModelSession
 from runner.ask.stop import Cause, StopReason
+from runner.ask.token_quota import RequestSizes
 from runner.engine.answers import ResultWriter, ScoringWorker
 from runner.engine.models import provider_limits
 from runner.engine.progress import Progress, RowProgress, TaskProgress
@@ -134,15 +135,22 @@ class Execution:
         ceilings: dict[tuple[str, str | None], Ceilings] = {}
         for name, target in plan.targets.items():
             model, provider = target.model, target.model.provider
+            cache = ReplyCache(store, model, again=plan.settings.ask_again)
             session = ModelSession(
-                model, store, ReplyCache(store), self._budget, scheduler.signals[name], scheduler.stop,
+                model, store, cache, self._budget, scheduler.signals[name], scheduler.stop,
                 plan.settings.patience,
             )  # fmt: skip
             limits = provider_limits(model, plan.settings)
             shared = ceilings.setdefault((provider.name, model.endpoint), Ceilings(limits))
             limiter = Limiter(shared, model.limits, provider.start_concurrency)
+            sizes = RequestSizes(target.parameters["max_tokens"], self._quote.longest_input_tokens(name))
             senders[name] = Sender(
-                session, limiter, self._client, batch=plan.in_batch(target), restricted=plan.run.restricted
+                session,
+                limiter,
+                self._client,
+                sizes,
+                batch=plan.in_batch(target),
+                restricted=plan.run.restricted,
             )
         self.progress.jobs = [sender.jobs.statuses for sender in senders.values()]
         return senders

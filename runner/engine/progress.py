@@ -25,6 +25,8 @@ class TaskProgress(CallStats):
     done: int = 0
     failures: int = 0
     reprompted: int = 0
+    doubtful: int = 0
+    """Answers that rest on an earlier version's overflow or unfinished reply."""
     tp: int = 0
     fp: int = 0
     fn: int = 0

@@ -9,9 +9,11 @@ from typing import Any
 from runner import strategy
 from runner.ask.asker import Asker, Target, Unanswered
 from runner.ask.budget import most_input_tokens, total_usd
+from runner.ask.cache import ReplyCache
 from runner.ask.decisions import Decisions
 from runner.ask.limiter import MOST_IN_FLIGHT, lowest
 from runner.ask.sender import estimate_input_tokens
+from runner.ask.token_quota import quota_input_tokens
 from runner.engine.answers import ScoringWorker, finished_answers
 from runner.engine.models import provider_limits
 from runner.engine.plan import Plan, PlannedRow
@@ -26,6 +28,7 @@ from runner.tasks import Task
 ASK_ABOVE_USD = 1.0
 _ANSWER_TOKENS, _REASONING_TOKENS = 300, 1200
 _TOOL_TURNS = 2
+_INTERNAL = ("reserved_usd", "longest_input_tokens")
 _FOLLOW_UP_BYTES = 400
 _OUTPUT_TOKENS_PER_S = 60
 
@@ -47,6 +50,7 @@ class QuoteLine:
     worst_usd: float | None = 0.0
     reserved_usd: float = 0.0
     """The sum of what each request reserves while it is out."""
+    longest_input_tokens: int = 0
     seconds: float | None = None
     """For all of the model's tasks, which run together. None for batch jobs and local models, whose pace
     cannot be told."""
@@ -87,8 +91,11 @@ class Quote:
         lines = [line for line in self.lines if line.label == label]
         return sum(line.reserved_usd for line in lines) / max(sum(it.requests - it.cached for it in lines), 1)
 
+    def longest_input_tokens(self, model: str) -> int:
+        return max((line.longest_input_tokens for line in self.lines if line.model == model), default=0)
+
     def as_json(self) -> dict[str, Any]:
-        lines = [{k: v for k, v in asdict(line).items() if k != "reserved_usd"} for line in self.lines]
+        lines = [{k: v for k, v in asdict(line).items() if k not in _INTERNAL} for line in self.lines]
         totals = {"expected_usd": self.expected_usd, "worst_usd": self.worst_usd, "waves": self.waves}
         return {**totals, "lines": lines, "notes": self.notes}
 
@@ -120,6 +127,7 @@ class _Rehearsal:
         self._row, self._tools = planned.row, ScoringWorker(plan, store)
         self._setup = replace(planned.setup, use_tool=self._use_tool)
         model = target.model
+        self._cache = ReplyCache(store, model, again=plan.settings.ask_again)
         typical = replies.mean_output_tokens(store, model.id)
         typical = typical or _ANSWER_TOKENS + _REASONING_TOKENS * model.reasons
         self._output_tokens = round(min(typical, target.parameters["max_tokens"]))
@@ -132,7 +140,8 @@ class _Rehearsal:
         plan = self._plan
         decisions = Decisions(self._store, plan.run.id, again=plan.settings.reprompt_again)
         finished = {
-            unit: turns for unit, *_, turns in finished_answers(plan, self._store, decisions, self._row)
+            unit: turns
+            for unit, *_, turns in finished_answers(plan, self._store, decisions, self._cache, self._row)
         }
         # A request counts for the first task to need it, which in a workflow is then its own step.
         for unit in sorted(plan.units, key=lambda unit: list(STEPS).index(unit.task)):
@@ -151,7 +160,7 @@ class _Rehearsal:
         return [replace(line, seconds=seconds) for line in self._lines.values()]
 
     async def _reply_to(self, request: Request, _prefix: str | None) -> Reply | Failure:
-        if (found := replies.look_up(self._store, request.key)) is not None:
+        if (found := self._cache.stored(request.key)) is not None:
             self._is_new(request.key, cached=True)
             return read_reply(found.raw) if isinstance(found, StoredReply) else found
         if self._is_new(request.key, cached=False):
@@ -159,6 +168,8 @@ class _Rehearsal:
             line, price = self._line, self._target.model.price
             usage = Usage(estimate_input_tokens(request), self._output_tokens)
             line.input_tokens += usage.input_tokens
+            counted = quota_input_tokens(request, usage.input_tokens)
+            line.longest_input_tokens = max(line.longest_input_tokens, counted)
             line.output_tokens += usage.output_tokens
             cost_usd = price.cost(usage, batch=line.batch) if price else None
             line.expected_usd = total_usd([line.expected_usd, cost_usd])
@@ -221,7 +232,11 @@ class _Rehearsal:
         shared, own = provider_limits(model, self._plan.settings), model.limits
         sharing = sum(it.row.model.startswith(f"{model.provider.prefix}/") for it in self._plan.rows)
         requests = sum(line.requests - line.cached for line in lines)
-        tokens = sum(line.input_tokens + line.output_tokens for line in lines)
+        tokens = sum(line.input_tokens for line in lines)
+        if model.provider.tpm_counts_cap:
+            tokens += requests * self._target.parameters["max_tokens"]
+        else:
+            tokens += sum(line.output_tokens for line in lines)
         at_once, rpm, tpm = (
             lowest(mine, ours and ours / sharing)
             for mine, ours in zip(vars(own).values(), vars(shared).values(), strict=True)

@@ -49,16 +49,26 @@ class Ending:
     interrupts: int
     would_reprompt: int
     """How many answers rest on a reply that an earlier parser accepted, and this one would follow up."""
+    would_ask_again: int
+    """How many rest on an overflow or an unfinished reply that an earlier version stored."""
 
     @property
     def notes(self) -> list[str]:
-        if not (count := self.would_reprompt):
-            return []
-        return [
-            f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply that an "
-            "earlier version accepted and this one cannot read. Such a reply scores as empty. To pay for "
-            "the follow-ups, add --reprompt-again (in Python, reprompt_again=True)."
-        ]
+        notes = []
+        if count := self.would_reprompt:
+            notes.append(
+                f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply "
+                "that an earlier version accepted and this one cannot read. Such a reply scores as empty. "
+                "To pay for the follow-ups, add --reprompt-again (in Python, reprompt_again=True)."
+            )
+        if count := self.would_ask_again:
+            notes.append(
+                f"{count:,} {'answer' if count == 1 else 'answers'} may have been cut short without need: "
+                "an earlier version cut records for a token quota or a busy server too, and kept replies "
+                "that broke off. To pay for asking again with the whole record, add --ask-again "
+                "(in Python, ask_again=True)."
+            )
+        return notes
 
     @property
     def exit_status(self) -> int:
@@ -73,6 +83,7 @@ class Ending:
             "saved_usd": self.saved_usd,
             "problems": list(self.invocation.problems),
             "would_reprompt": self.would_reprompt,
+            "would_ask_again": self.would_ask_again,
             "notes": self.notes,
         }
 
@@ -98,6 +109,7 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
             whole.saved_usd,
             execution.interrupts,
             _would_reprompt(plan, store, invocation),
+            whole.doubtful,
         )
 
 

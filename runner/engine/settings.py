@@ -129,6 +129,7 @@ class Settings(ModelSettings):
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     reprompts: Annotated[int, Field(ge=0, le=10)] = 2
     reprompt_again: bool = False
+    ask_again: bool = False
     prompts: Path | None = None
     matcher: str = "clinical"
     embedding_model: str | None = None

@@ -76,13 +76,16 @@ class RowWorker:
             shares_prefix=plan.selection.tasks_per_case[unit.case_id] * plan.settings.repeats > 1,
             is_wanted=partial(self._scheduler.is_wanted, unit),
         )
-        return await strategy.answer(replace(case, gold={}), unit.task, ask, setup=self._setup), ask.turns
+        answer = await strategy.answer(replace(case, gold={}), unit.task, ask, setup=self._setup)
+        doubtful = any(map(self._sender.session.cache.is_doubtful, ask.overflowed + ask.turns))
+        self._row.progress.tasks[unit.task].doubtful += doubtful
+        return answer, ask.turns
 
     def _restore(self, sender: Sender) -> set[Unit]:
         """Count the answers that earlier invocations scored, and return their units."""
         row, store, finished = self._row, sender.session.store, set()
         for unit, counts, reprompts, turns in finished_answers(
-            self._plan, store, self._writer.decisions, row.planned.row
+            self._plan, store, self._writer.decisions, sender.session.cache, row.planned.row
         ):
             finished.add(unit)
             stats = row.progress.tasks[unit.task]

@@ -24,5 +24,6 @@ def _filled_the_window(model: Model, reply: Reply, cap: int) -> bool:
         return False
     if written >= _LEAST_SERVER_CAP and (written.bit_count() == 1 or written % 500 == 0):
         return False  # A round number is a server's own, lower cap.
-    # Only at a provider's own address is the window sure to be the one that we know.
-    return not (model.endpoint is None and model.window and prompt + written < model.window / 2)
+    # Only at a hosted provider's own address is the window sure to be the one that we know.
+    known = model.endpoint is None and not model.provider.local and model.window
+    return not (known and prompt + written < known / 2)

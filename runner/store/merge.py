@@ -15,6 +15,14 @@ _THEIR_DECISIONS = (
     "select theirs.* from other.decisions theirs left join main.replies ours using (key) "
     "where ours.raw is null or ours.raw = (select raw from other.replies where key = theirs.key)"
 )
+# A doubt goes with the outcome that stands: our reply, else theirs, else our rejection.
+_DOUBTS = (
+    "delete from main.doubtful where key in (select key from other.replies) "
+    "and key not in (select key from main.replies)",
+    "insert or ignore into main.doubtful select key from other.doubtful "
+    "where key not in (select key from main.replies) "
+    "and (key in (select key from other.replies) or key not in (select key from main.rejections))",
+)
 
 
 def merge_into(store: Store, other: Store) -> int:
@@ -32,6 +40,8 @@ def merge_into(store: Store, other: Store) -> int:
         for run, follow_ups in reversals.items():
             decisions.take(store, run, follow_ups)
         db.execute(f"insert or ignore into decisions {_THEIR_DECISIONS}")
+        for statement in _DOUBTS:
+            db.execute(statement)
         added = {
             table: db.execute(f"insert or ignore into {table} select * from other.{table}").rowcount
             for table in _TABLES

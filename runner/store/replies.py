@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 from runner.digest import canonical
-from runner.provider.call import Failure, Message, Reply, Request
+from runner.provider.call import Message, Reply, Request
 from runner.store.database import Store
 from runner.text import encodable
 
@@ -19,12 +19,9 @@ class StoredReply:
     cost_usd: float | None
 
 
-def look_up(store: Store, key: str) -> StoredReply | Failure | None:
-    """The reply to a request, or the lasting failure of its prompt, or None."""
-    if row := store.row("select raw, cost_usd from replies where key = ?", [key]):
-        return StoredReply(json.loads(row[0]), row[1])
-    row = store.row("select failure from rejections where key = ?", [key])
-    return Failure(row[0]) if row else None
+def look_up(store: Store, key: str) -> StoredReply | None:
+    row = store.row("select raw, cost_usd from replies where key = ?", [key])
+    return StoredReply(json.loads(row[0]), row[1]) if row else None
 
 
 def cost_of(store: Store, key: str) -> float | None:
@@ -83,11 +80,6 @@ def save_reply(
                 cost_usd, price and canonical(price), batch, time.time(), json.dumps(raw),
             ],
         )  # fmt: skip
-
-
-def save_rejection(store: Store, key: str, failure: Failure) -> None:
-    with store.writing() as db:
-        db.execute("insert or ignore into rejections values (?, ?)", [key, failure.value])
 
 
 def mean_output_tokens(store: Store, model: str) -> float | None:

@@ -150,11 +150,11 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
 
 def stored_counts(
     store: Store, run: str, scorer: str, label: str, task: Task
-) -> Iterator[tuple[str, int, Counts, int, list[str]]]:
-    """(case id, repeat, counts, reprompts, request keys) of a row's answers under one scorer."""
-    for case_id, repeat, counts, reprompts, turns in store.rows(
-        "select case_id, repeat, counts, reprompts, turns from answers "
+) -> Iterator[tuple[str, int, Counts, int, list[str], bool]]:
+    """(case id, repeat, counts, reprompts, request keys, truncated) of a row's answers under one scorer."""
+    for case_id, repeat, counts, reprompts, turns, truncated in store.rows(
+        "select case_id, repeat, counts, reprompts, turns, truncated from answers "
         "where run = ? and scorer = ? and label = ? and task = ?",
         [run, scorer, label, task],
     ):
-        yield case_id, repeat, json.loads(counts), reprompts, json.loads(turns)
+        yield case_id, repeat, json.loads(counts), reprompts, json.loads(turns), bool(truncated)

@@ -120,3 +120,50 @@ def add_decisions(db: Database) -> None:
         derive_decisions(db.conn),
     )
     db.execute("pragma user_version = 2")
+
+
+_REJECTION_WINDOWS = (
+    "alter table rejections rename to earlier_rejections",
+    """
+    create table rejections (
+        -- Verdicts on a prompt: `overflow` and `filtered`. `window` is the model's as then known, or 0.
+        key text not null, failure text not null, window integer not null, primary key (key, window)
+    ) without rowid
+    """,
+    # Format 1 kept no window, so a verdict holds for each one that a run has used, and all of them replay.
+    """
+    with windows as materialized (
+        select distinct model.key as model, json_extract(model.value, '$.window') as size
+        from runs, json_each(definition, '$.identity.models') as model
+    )
+    insert or ignore into rejections select key, failure, coalesce(size, 0)
+    from earlier_rejections left join requests using (key) left join windows using (model)
+    """,
+    "drop table earlier_rejections",
+    """
+    create table doubtful (
+        -- What format 1 stored without telling its cause: any overflow, and replies that broke off.
+        key text primary key
+    ) without rowid
+    """,
+    """
+    insert into doubtful
+    select key from rejections where failure = 'overflow' and key not in (select key from replies)
+    union
+    select key from replies join requests using (key)
+    where finish = 'length'
+        and output_tokens < min(json_extract(parameters, '$.max_tokens') / 2, input_tokens)
+        and (output_tokens < 256 or output_tokens & (output_tokens - 1) and output_tokens % 500)
+    union
+    select key from replies where iif(json_valid(raw), lower(coalesce(
+        json_extract(raw, '$.choices[0].provider_specific_fields.native_finish_reason'),
+        json_extract(raw, '$.choices[0].finish_reason')
+    )), '') in ('insufficient_system_resource', 'aborted', 'abort', 'network_error', 'error', 'timeout')
+    """,
+)
+
+
+@migrations()
+def add_rejection_windows(db: Database) -> None:
+    for statement in _REJECTION_WINDOWS:
+        db.execute(statement)

@@ -37,7 +37,7 @@ def print_ending(console: Console, ending: Ending) -> None:
     _print_cuts(console, ending.summary)
     for text in ending.notes:
         note(console, text, "yellow")
-    if not ending.summary.complete or ending.would_reprompt:
+    if not ending.summary.complete or ending.would_reprompt or plan.settings.ask_again:
         for problem in ending.invocation.problems:
             note(console, problem, "yellow")
     if not ending.summary.complete:

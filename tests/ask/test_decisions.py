@@ -7,6 +7,7 @@ from runner import parsing
 from runner.parsing import Item, Parsed
 from runner.store import Store
 from runner.store.merge import merge_into
+from tests.rigs.format_1 import as_format_1
 from tests.rigs.loopback import Answer, Fault
 from tests.rigs.workbench import MODEL, case_number, invented_cases
 
@@ -38,12 +39,6 @@ def use_parser(bench, monkeypatch):
     bench.server.answer = answer
     use("OLD")
     return use
-
-
-def as_format_1(bench, cache="cache"):
-    bench.query("drop table decisions", cache)
-    bench.query("delete from _sqlite_migrations where name = 'add_decisions'", cache)
-    bench.query("pragma user_version = 1", cache)
 
 
 def unpaid(bench, **options):

@@ -44,7 +44,7 @@ def test_a_store_that_is_not_ours_to_use_is_left_as_it_is(tmp_path, spoil, messa
 def test_a_failed_transaction_leaves_nothing(tmp_path):
     with Store(tmp_path) as store:
         with pytest.raises(KeyError), store.writing() as db:
-            db.execute("insert into rejections values ('k', 'overflow')")
+            db.execute("insert into rejections values ('k', 'overflow', 0)")
             raise KeyError
         assert store.row("select count(*) from rejections") == (0,)
 
