@@ -1,7 +1,7 @@
 """The candidate index: every task's names, found and ranked by the terms that they share with a phrase."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,10 +32,10 @@ class Name:
     source: str = "alias"
     prior: float = 0.0
     """Added to its score, where one term of weight 1 is worth 1."""
+    terms: frozenset[str] = field(init=False, repr=False, compare=False)
 
-    @property
-    def terms(self) -> frozenset[str]:
-        return self.required | self.optional
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "terms", self.required | self.optional)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +49,10 @@ class Term:
     """Other terms that can account for it, such as a wider site, each with the share that it earns."""
     finds: bool = True
     """Whether a name that shares only this term is a candidate."""
+    shares: Mapping[str, float] = field(init=False, repr=False, compare=False)
 
-    @property
-    def shares(self) -> dict[str, float]:
-        return {**self.stand_ins, self.text: 1.0}
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shares", {**self.stand_ins, self.text: 1.0})
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +75,15 @@ def _one(term: str) -> float:
 
 def compare(terms: Sequence[Term], name: Name, asserted: Callable[[str], float] = _one) -> Candidate:
     """How one name fits a phrase. `asserted` is the harm of asserting a term that the phrase lacks."""
-    explained, allowed = 0.0, set[str]()
+    explained, stated, known, lacking = 0.0, 0.0, name.terms, set(name.required)
     for term in terms:
-        shares = term.shares
-        allowed.update(shares)
-        known = (share for other, share in shares.items() if other in name.required or other in name.optional)
-        explained += term.weight * max(known, default=0)
-    unstated = sum(map(asserted, sorted(name.required - allowed)))
-    return Candidate(name, explained, unstated, similarity(explained, sum(t.weight for t in terms), unstated))
+        stated += term.weight
+        if not known.isdisjoint(shares := term.shares):
+            lacking.difference_update(shares)
+            share = 1.0 if term.text in known else max(shares[other] for other in shares if other in known)
+            explained += term.weight * share
+    unstated = sum(map(asserted, sorted(lacking)))
+    return Candidate(name, explained, unstated, similarity(explained, stated, unstated))
 
 
 class NameIndex:
@@ -138,23 +139,27 @@ class NameIndex:
 
     def rank(self, terms: Sequence[Term], limit: int) -> list[Candidate]:
         """Up to `limit` names, by `Candidate.score`, among those that share a term that `finds`."""
+        return [compare(terms, name, self._asserted) for name in self.best(terms, limit)]
+
+    def best(self, terms: Sequence[Term], limit: int) -> Iterator[Name]:
+        """The names of `rank`, each read only when it is asked for."""
         scores, found = self._scores_if_silent.copy(), np.zeros(len(self._lines), bool)
-        for allowed in sorted({other for term in terms for other in term.shares}):
+        for allowed in sorted({other for term in terms for other in term.shares} & self._required.keys()):
             scores[self._rows_of(allowed)[0]] += _UNSTATED_COST * self._asserted(allowed)
         for term in terms:
             # A name that has several of a term's stand-ins earns the largest share, once.
-            before = scores.copy() if term.stand_ins else scores
-            for other, share in sorted(term.shares.items(), key=lambda pair: pair[1]):
-                rows = self._rows_of(other)[1]
-                scores[rows] = before[rows] + share * term.weight
-                found[rows] |= term.finds
-        rows = np.flatnonzero(found)
-        scores = scores[rows].round(6)
+            shares = sorted((share, other) for other, share in term.shares.items() if other in self.terms)
+            holders = [(self._rows_of(other)[1], share * term.weight) for share, other in shares]
+            for rows, raised in [(rows, scores[rows] + gain) for rows, gain in holders]:
+                scores[rows] = raised
+                if term.finds:
+                    found[rows] = True
+        rows = found.nonzero()[0]
+        costs = -scores[rows].round(6)
         if len(rows) > limit:
-            close = scores >= np.partition(scores, -limit)[-limit]
-            rows, scores = rows[close], scores[close]
-        best = rows[np.argsort(-scores, kind="stable")[:limit]].tolist()
-        return [compare(terms, self._name(row), self._asserted) for row in best]
+            close = costs <= np.partition(costs, limit - 1)[limit - 1]
+            rows, costs = rows[close], costs[close]
+        return map(self._name, rows[costs.argsort(kind="stable")[:limit]].tolist())
 
     def _rows_of(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The names that require a term, and all that have it."""

@@ -149,7 +149,7 @@ class Runs:
         result: list[str] = []
         at = 0
         while at < len(found):
-            end, meaning = self.longest(found, at, spanned)
+            end, meaning = self.longest(found, at, spanned) if (found[at],) in self._beginnings else (at, [])
             result += meaning if end > at else [found[at]]
             at = max(end, at + 1)
         return result

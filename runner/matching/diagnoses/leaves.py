@@ -1,6 +1,7 @@
 """From a named condition to its billable code: side, acuity, stage, complication and seventh character."""
 
 from dataclasses import replace
+from functools import cache
 
 from runner.codes import Vocabulary
 from runner.matching.diagnoses.binding import opposes
@@ -24,7 +25,7 @@ class Leaves:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._titles = vocabulary.pool.titles
-        self._by_category: dict[str, list[Name]] = {}
+        self._below: dict[str, list[Name]] = {}
         self._by_code: dict[str, list[Name]] = {}
 
     def choose(self, anchor: Name, reading: Reading, *, stay: bool = False) -> str:
@@ -51,19 +52,22 @@ class Leaves:
             lost = sum(asserted_weight(term) for term in implied if term not in leaf.terms)
             return round(value + (_STAY_BONUS if leaf.code.startswith(code) else -_LOST_COST * lost), 6)
 
-        further = set() if stay else {other for term in reading.terms for other in term.shares} - already
+        family = next((group for group in _FAMILIES if code[:3] in group), (code[:3],))
+        further = (
+            [] if stay else [t for t in reading.terms if t.weight > _LEAST_GAIN and t.text not in already]
+        )
+        details = {other for term in further for other in term.shares} - already
         to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN
-        near = [
-            leaf
-            for category in next((group for group in _FAMILIES if code[:3] in group), (code[:3],))
-            for leaf in self._leaves(category)
-            if leaf.code.startswith(code)
-            or (
-                not further.isdisjoint(leaf.optional)
-                and fit(frozenset(), leaf.optional | already)[0] > to_beat
-                and fit(leaf.required - already, leaf.optional)[1] < _DOUBT
-            )
-        ]
+        near = list(self._leaves(code))
+        for category in family if details else ():
+            near += [
+                leaf
+                for leaf in self._leaves(category)
+                if not details.isdisjoint(leaf.terms)
+                and not leaf.code.startswith(code)
+                and (found := fit(leaf.required - already, leaf.terms | already))[0] > to_beat
+                and found[1] < _DOUBT
+            ]
         if not near:
             return anchor.code
         best = max(near, key=score) if len(near) > 1 else near[0]
@@ -85,7 +89,7 @@ class Leaves:
 
         def score(longer: str) -> float:
             ending = self._titles[longer].removeprefix(self._titles.get(code, ""))
-            name = next(iter(read_name("S", ending, "title")), Name(longer, ending, frozenset()))
+            name = _read_ending(ending)
             found = compare(reading.terms_for(name.terms), name, asserted_weight)
             usual = longer[-1] in "A0" or "routine" in ending or ending.endswith("type I or II")
             return round(4 * found.explained - min(found.unstated, 0.5) + 0.2 * usual, 6)
@@ -102,23 +106,21 @@ class Leaves:
                 return above
         return code
 
-    def _leaves(self, category: str) -> list[Name]:
-        """A category's codes that have no subdivision but a seventh character. `optional` has every term."""
-        if category not in self._by_category:
-            codes = [
-                code for code in (category, *self._vocabulary.descendants(category)) if code in self._titles
-            ]
+    def _leaves(self, top: str) -> list[Name]:
+        """The codes at or below `top` that have no subdivision but a seventh character."""
+        if top not in self._below:
+            codes = [code for code in (top, *self._vocabulary.descendants(top)) if code in self._titles]
             ends = {
                 without_seventh(code)
                 for code, following in zip(codes, [*codes[1:], ""], strict=False)
                 if not following.startswith(code)
             }
-            self._by_category[category] = [
-                replace(name, optional=name.terms | self._inherited(code))
+            self._below[top] = [
+                replace(name, optional=name.optional | self._inherited(code))
                 for code in sorted(ends & self._titles.keys())
                 for name in self.titles(code)
             ]
-        return self._by_category[category]
+        return self._below[top]
 
     def _inherited(self, code: str) -> frozenset[str]:
         """What a code's subcategory says of it: a popliteal vein is one of the deep veins of the leg."""
@@ -126,6 +128,12 @@ class Leaves:
         if len(code) <= 5 or " and " in title.replace("embolism and", "") or " or " in title:
             return frozenset()
         return frozenset[str]().union(*(name.required for name in self.titles(code[:5])))
+
+
+@cache
+def _read_ending(ending: str) -> Name:
+    """What a seventh character adds to a title."""
+    return next(iter(read_name("S", ending, "title")), Name("S", ending, frozenset()))
 
 
 def without_seventh(code: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache
 
 from runner.codes import Pool
 from runner.codes.tables import alternatives, read_table
@@ -20,6 +20,7 @@ from runner.matching.diagnoses.wording import (
 )
 from runner.matching.index import Name
 from runner.phrases.clauses import read_clauses
+from runner.phrases.normaliser import tokens
 
 CHAPTERS = {"O": "obstetric", "P": "perinatal", "Q": "congenital", **dict.fromkeys("VWXY", "external")}
 """These repeat everyday names for special patients, so each needs a word of its class in the phrase."""
@@ -44,6 +45,7 @@ _SECOND_NAME = re.compile(r"(?:(?! (?:of|to|with|by) )[^\[,])+ \[([^\]]{7,})\]")
 _EITHER = re.compile(r"\b([a-z]+) (?:and/)?or ([a-z]+)\b")
 _BOTH = re.compile(r"\b([a-z]+) and ([a-z]+)\b")
 _SIDED = re.compile(r"\b(?:left|right|bilateral)\b")
+_tokens = cache(tokens)
 _DENIAL = re.compile(r"\b(?:without|not?)\b")
 
 
@@ -126,11 +128,11 @@ def _choices(plain: str) -> list[str]:
     return [plain]
 
 
-@lru_cache(maxsize=1 << 15)
+@cache
 def _read_part(part: str, ours: bool) -> tuple[list[str], list[str]]:
     """The terms that the words between two commas assert, and all of their terms."""
     # What is "unspecified whether acute or chronic" does not explain the word "acute".
-    part = _UNDECIDED.sub("", part)
+    part = _UNDECIDED.sub("", part) if "specified" in part else part
     everything = _terms(part, ours)
     if ours:  # Our names say "without" only where that decides the code.
         return everything, everything
@@ -139,7 +141,12 @@ def _read_part(part: str, ours: bool) -> tuple[list[str], list[str]]:
 
 
 def _terms(text: str, abbreviated: bool) -> list[str]:
-    words = normaliser(abbreviated=abbreviated).terms(text)
+    if abbreviated or "non " in text:
+        words = normaliser(abbreviated=abbreviated).terms(text)
+    else:  # The tabular list repeats a few thousand words, so each is read once.
+        words = normaliser(abbreviated=False).rewrite(
+            [part for word in text.split() for part in _tokens(word)]
+        )
     if not _DENIAL.search(text):
         return stems(words)
     return [term for clause in read_clauses(words, "diagnoses") for term in clause_terms(clause)]

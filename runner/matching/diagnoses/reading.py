@@ -1,6 +1,6 @@
 """Read a phrase's clauses: which terms name the condition, and which only comment on it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -53,6 +53,11 @@ class Reading:
         return frozenset(term.text for term in self.head)
 
     @cached_property
+    def allowed(self) -> frozenset[str]:
+        """What a name may assert without saying more than the phrase."""
+        return frozenset(other for term in self.terms for other in term.shares)
+
+    @cached_property
     def own(self) -> frozenset[str]:
         """The terms that are said of the condition itself."""
         return self.stated - self.describes.keys()
@@ -96,7 +101,7 @@ def read(clauses: Sequence[Clause]) -> Reading:
     return Reading(tuple(head.values()), tuple(comments.values()), noun, describes)
 
 
-def subject(found: Sequence[str]) -> frozenset[str]:
+def subject(found: Collection[str]) -> frozenset[str]:
     """The terms by which a clause names a condition: "fracture", or the "kidney" of "kidney disease"."""
     if conditions := frozenset(filter(is_condition, found)):
         return conditions.union(*map(stand_ins, conditions))

@@ -126,6 +126,7 @@ def asserted_weight(term: str) -> float:
     return 0.6 if term in word_class("half", "vague") else 0.7 if stated_weight(term) < 0.5 else 1.0
 
 
+@lru_cache(maxsize=1 << 15)
 def is_condition(term: str) -> bool:
     """Whether a term says what is wrong, rather than where, how badly or whose."""
     return stated_weight(term) > 0.5 and term not in sites() and term not in word_class("frame")
