@@ -31,7 +31,9 @@ def is_elsewhere(reading: Reading, known: frozenset[str]) -> bool:
         return False
     # Skin, bone and vessels run through every region.
     tissue, region = word_class("tissue"), word_class("region")
-    return not (titled <= tissue and _around(stated) & region) and not (stated <= tissue and titled & region)
+    return not (titled <= tissue and _around(stated) & region) and not (
+        stated <= tissue and _around(titled) & region
+    )
 
 
 def _around(places: Collection[str]) -> set[str]:

@@ -15,7 +15,11 @@ HARMLESS = 0.4
 _MOST_IMPLIED = 2.5
 """What it may assert where the head is distinctive, and no name of another category fits nearly as well."""
 _DISTINCTIVE, _RARE = 1.7, 12
-"""A head is distinctive by its weight, or by having a condition that is in so few names."""
+"""A head is distinctive by its weight, or by having a condition that is in so few names.
+
+Only that implies a site."""
+_UNIQUE, _MOST = 3, 0.6
+"""A word that is in so few names, as an eponym is, needs only this share of the head to be implied."""
 _RIVAL_MARGIN = 0.5
 _LEAST_SHARE, _LEAST_WITHOUT_NOUN = 0.2, 0.4
 """Shares of the head's weight that a name must account for."""
@@ -58,10 +62,15 @@ class Candidates:
 
     def _is_implied(self, candidate: Candidate, reading: Reading) -> bool:
         """Whether what a name adds goes without saying: a spermatocele is of the epididymis."""
-        if candidate.unstated > _MOST_IMPLIED or not covers(candidate.name, reading):
+        if candidate.unstated > _MOST_IMPLIED:
             return False
-        counts = [self._index.count(term) for term in reading.named if is_condition(term)]
-        if not counts or (min(counts) > _RARE and sum(term.weight for term in reading.head) <= _DISTINCTIVE):
+        name = candidate.name
+        counts = [self._index.count(term) for term in reading.named & name.terms if is_condition(term)]
+        if not covers(name, reading):
+            return bool(counts) and min(counts) <= _UNIQUE and _share(name, reading) >= _MOST
+        rare = bool(counts) and min(counts) <= _RARE
+        lengthy = bool(counts) and sum(term.weight for term in reading.head) > _DISTINCTIVE
+        if not rare and not (lengthy and sites().isdisjoint(name.required - reading.allowed)):
             return False
         return all(rival.code[:3] == candidate.name.code[:3] for rival in self._rivals(candidate, reading))
 
@@ -89,8 +98,12 @@ def covers(name: Name, reading: Reading) -> bool:
     return all(not name.terms.isdisjoint(term.shares) for term in reading.head if term.finds)
 
 
+def _share(name: Name, reading: Reading) -> float:
+    return compare(reading.head, name).explained / sum(term.weight for term in reading.head)
+
+
 def _names_the_condition(name: Name, reading: Reading) -> bool:
-    share = compare(reading.head, name).explained / sum(term.weight for term in reading.head)
+    share = _share(name, reading)
     explained = {term.text for term in reading.head if not name.terms.isdisjoint(term.shares)}
     if not reading.noun or not is_condition(reading.noun):  # "Kidney disease", "low potassium"
         framed = bool(reading.named & word_class("ailment", "frame"))

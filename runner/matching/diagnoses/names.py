@@ -27,7 +27,7 @@ CHAPTERS = {"O": "obstetric", "P": "perinatal", "Q": "congenital", **dict.fromke
 
 _PRIORS = {"alias": 0.03, "rule": 0.02, "title": 0.01, "inclusion": 0.0}
 _CHOICE_COST = 0.002
-_LAST_RESORTS = {"D49": 0.05, "T14": 0.25}
+_LAST_RESORTS = {"D49": 0.05, "T14": 0.05}
 """A tumour of unspecified behaviour, and an injury of unspecified region."""
 
 # The tabular list's own conventions.

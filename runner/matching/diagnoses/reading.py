@@ -84,8 +84,8 @@ def read(clauses: Sequence[Clause]) -> Reading:
     for clause in _relevant(clauses):
         found = clause_terms(clause)
         about = subject(found)
-        if named and HISTORY in found and not clause.bracketed:  # The past is a diagnosis of its own.
-            continue
+        if named and HISTORY in found and clause.link not in ("bracket", "cause", "time"):
+            continue  # The past is a diagnosis of its own.
         open_head = open_head and (not named or (clause.link in ("and", "slash") and not clause.bracketed))
         if open_head:
             noun = noun or ("" if clause.negated else _noun(clause.terms))
