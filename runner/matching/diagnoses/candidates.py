@@ -65,7 +65,8 @@ class Candidates:
         if candidate.unstated > _MOST_IMPLIED:
             return False
         name = candidate.name
-        counts = [self._index.count(term) for term in reading.named & name.terms if is_condition(term)]
+        shared = reading.named & name.terms - word_class("inert")
+        counts = [self._index.count(term) for term in shared if is_condition(term)]
         if not covers(name, reading):
             return bool(counts) and min(counts) <= _UNIQUE and _share(name, reading) >= _MOST
         rare = bool(counts) and min(counts) <= _RARE
@@ -109,7 +110,7 @@ def _names_the_condition(name: Name, reading: Reading) -> bool:
         framed = bool(reading.named & word_class("ailment", "frame"))
         return framed and share >= _LEAST_WITHOUT_NOUN and (not reading.noun or reading.noun in explained)
     if reading.noun in explained:
-        return share >= _LEAST_SHARE
+        return share >= (_LEAST_WITHOUT_NOUN if reading.noun in word_class("vague") else _LEAST_SHARE)
     return (
         share >= _LEAST_WITHOUT_NOUN
         and any(map(is_condition, explained))

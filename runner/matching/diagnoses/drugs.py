@@ -5,7 +5,7 @@ from functools import cache
 
 from runner.codes.atc import common_drugs
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.reading import HISTORY, Reading
+from runner.matching.diagnoses.reading import HISTORY, Reading, subject
 from runner.matching.diagnoses.wording import TABLES, is_condition, sites, terms, word_class
 
 _DRUG_SHARE = 0.7
@@ -50,13 +50,12 @@ def drug_code(reading: Reading, *, taken: bool) -> str | None:
 
 def with_drugs(reading: Reading) -> Reading:
     """`reading`, with "drug" as a stand-in for each drug's name: "baclofen-induced encephalopathy"."""
-    if not any((term,) in _classes() for term in reading.stated):
+    drugs = {term for term in reading.stated if (term,) in _classes()} - word_class("analyte")
+    if not drugs or not subject(reading.stated - drugs):
         return reading
     head, comments = (
         tuple(
-            replace(term, stand_ins={"drug": _DRUG_SHARE, **term.stand_ins})
-            if (term.text,) in _classes() and term.text not in word_class("analyte")
-            else term
+            replace(term, stand_ins={"drug": _DRUG_SHARE, **term.stand_ins}) if term.text in drugs else term
             for term in own
         )
         for own in (reading.head, reading.comments)

@@ -60,7 +60,8 @@ def all_names(pool: Pool) -> Iterator[Name]:
             yield from read_name(code, title, "title")
             yield from _by_parts(code, title, "title")
             for text in pool.names.get(code, ()):
-                yield from read_name(code, text, "inclusion")
+                if "should be coded" not in text:  # An instruction to coders, and no name.
+                    yield from read_name(code, text, "inclusion")
 
 
 def table_names() -> Iterator[tuple[str, str, str]]:
