@@ -50,7 +50,7 @@ def drug_code(reading: Reading, *, taken: bool) -> str | None:
 
 def with_drugs(reading: Reading) -> Reading:
     """`reading`, with "drug" as a stand-in for each drug's name: "baclofen-induced encephalopathy"."""
-    drugs = {term for term in reading.stated if (term,) in _classes()} - word_class("analyte")
+    drugs = {term for term in reading.named | reading.causes if (term,) in _classes()} - word_class("analyte")
     if not drugs or not subject(reading.stated - drugs):
         return reading
     head, comments = (

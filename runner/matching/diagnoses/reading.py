@@ -1,7 +1,7 @@
 """Read a phrase's clauses: which terms name the condition, and which only comment on it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -37,6 +37,8 @@ class Reading:
     describes: dict[str, frozenset[str]] = field(default_factory=dict)
     """A term here counts only for a name that has one of its values: in "respiratory failure due to chronic
     bronchitis", the failure is not chronic."""
+    causes: frozenset[str] = frozenset()
+    """The terms of the comments that give a cause."""
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -72,7 +74,7 @@ class Reading:
         head, comments = (
             tuple(t for t in own if t.text not in dropped) for own in (self.head, self.comments)
         )
-        return Reading(head, comments, self.noun, self.describes)
+        return replace(self, head=head, comments=comments)
 
 
 def read(clauses: Sequence[Clause]) -> Reading:
@@ -80,6 +82,7 @@ def read(clauses: Sequence[Clause]) -> Reading:
     head: dict[str, Term] = {}
     comments: dict[str, Term] = {}
     describes: dict[str, frozenset[str]] = {}
+    causes: set[str] = set()
     noun, named, open_head = "", False, True
     for clause in _relevant(clauses):
         found = clause_terms(clause)
@@ -90,6 +93,10 @@ def read(clauses: Sequence[Clause]) -> Reading:
         if open_head:
             noun = noun or ("" if clause.negated else _noun(clause.terms))
             named = named or bool(subject([*head, *found]))
+        elif clause.link in ("cause", "time") or not listed("causal").isdisjoint(clause.terms):
+            causes.update(found)
+        else:  # A drug that is no cause is a treatment: "hypothyroidism, on levothyroxine".
+            found = [text for text in found if text != "drug" and "drug" not in stand_ins(text)]
         for text in (text for text in found if text not in head and text not in comments):
             weight = stated_weight(text) + _NOUN_BONUS * (text == noun)
             if open_head:
@@ -98,7 +105,7 @@ def read(clauses: Sequence[Clause]) -> Reading:
             comments[text] = Term(text, min(weight, _COMMENT_WEIGHT), stand_ins(text), finds=False)
             if about and text not in about and text[0] != NEGATED and not clause.bracketed:
                 describes[text] = about
-    return Reading(tuple(head.values()), tuple(comments.values()), noun, describes)
+    return Reading(tuple(head.values()), tuple(comments.values()), noun, describes, frozenset(causes))
 
 
 def subject(found: Collection[str]) -> frozenset[str]:
