@@ -5,6 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from runner.text import printable
+
+_ONE_PROMPTS = (
+    "Warning: of several --prompts only the last, {}, is used. To put them in one table, give each a row in "
+    'a run file: [rows.NAME] with prompts = "DIR" (docs/strategies.md).'
+)
+
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
@@ -50,7 +57,7 @@ def run(
     without: Annotated[list[str] | None, _option("PART,...", "Leave out labs, radiology, history, profile or note.")] = None,
     format: Annotated[str | None, _option("text|json", "json holds answers to a schema.")] = None,
     repeats: Annotated[int | None, _option("N", "Ask each case N times, and show the spread.")] = None,
-    prompts: Annotated[Path | None, _option("DIR", "A folder of your own templates.")] = None,
+    prompts: Annotated[list[Path] | None, _option("DIR", "A folder of your own templates. To compare several, give a run file rows.")] = None,
     matcher: Annotated[str | None, _option("NAME", "clinical (the default), or nearest: the paper's rule.")] = None,
     embedding_model: Annotated[str | None, _option("NAME", "Any sentence-transformers model.")] = None,
     vocab: Annotated[Path | None, _option("DIR", "LOINC and ATC maps, for building mimic-demo offline.")] = None,
@@ -65,4 +72,8 @@ def run(
         name: value for name, value in context.params.items() if name not in own and value not in ((), [])
     }
     given["budget"] = budget and budget.removeprefix("$")
+    if prompts:
+        given["prompts"] = prompts[-1]
+        if len(set(prompts)) > 1:
+            typer.echo(printable(_ONE_PROMPTS.format(prompts[-1])), err=True)
     raise typer.Exit(evaluate(read_settings(given, config), dry_run=dry_run, yes=yes, as_json=as_json))

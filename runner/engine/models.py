@@ -1,6 +1,6 @@
 """Work out which models a run evaluates, and what each is sent: its window, output cap and parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,6 +23,8 @@ _LEAST_PROMPT_TOKENS = 256
 class ChosenModels:
     models: dict[str, tuple[Model, ModelSettings]] = field(default_factory=dict)
     """By id, each with the settings that were given for it alone."""
+    row_names: dict[str, list[str]] = field(default_factory=dict)
+    """The named rows of each model that has any, by its id."""
     baselines: list[str] = field(default_factory=list)
     consent: frozenset[str] = frozenset()
     notices: list[str] = field(default_factory=list)
@@ -32,12 +34,17 @@ class ChosenModels:
 
 def choose_models(settings: Settings, environment: Mapping[str, str], *, restricted: bool) -> ChosenModels:
     if not (settings.providers or settings.models):
+        _check_rows_name_models(settings)
+    if not (settings.providers or settings.models or settings.rows):
         raise InputError("Say what to evaluate: --providers all, --providers NAME or --models LITELLM_ID.")
     catalog = Catalog(environment, settings.providers_dir)
     chosen = ChosenModels(consent=guard.read_consent(settings.allow_restricted, catalog))
     own = {catalog.model(name).id: values for name, values in settings.model.items()}
     left_out: dict[str, None] = {}
-    for name, by_name in _names(settings, catalog, chosen).items():
+    names = _names(settings, catalog, chosen)
+    if settings.rows:
+        names |= _assign_rows(settings, names, catalog, chosen)
+    for name, by_name in names.items():
         if name.startswith("baseline/"):
             if name not in BASELINES:
                 raise InputError(f"Unknown model {name!r}. The baselines are {' and '.join(BASELINES)}.")
@@ -92,6 +99,38 @@ def _names(settings: Settings, catalog: Catalog, chosen: ChosenModels) -> dict[s
             )
         names |= dict.fromkeys(defaults, True)
     return names | dict.fromkeys(settings.models, True)
+
+
+def _check_rows_name_models(settings: Settings) -> None:
+    for name, row in settings.rows.items():
+        if row.model is None:
+            raise InputError(f"Row {name!r} has no model. Give it one, or list `models` for all such rows.")
+
+
+def _assign_rows(
+    settings: Settings, names: Collection[str], catalog: Catalog, chosen: ChosenModels
+) -> dict[str, bool]:
+    """Give each row to its own model, or to each of `names`. Returns the names that rows ask for.
+
+    Models that are chosen by a flag replace the run file's, and so leave out the rows of any other.
+    """
+    listed = dict.fromkeys(catalog.model(name).id for name in names if not name.startswith("baseline/"))
+    by_flag = settings.flags.get("models") or settings.flags.get("providers")
+    asked_for: dict[str, bool] = {}
+    left_out = []
+    for name, row in settings.rows.items():
+        if row.model and row.model.startswith("baseline/"):
+            raise InputError(f"Row {name!r}: a baseline has no variants. List {row.model} under `models`.")
+        models = [catalog.model(row.model).id] if row.model else list(listed)
+        if not models or (by_flag and models[0] not in listed):
+            left_out.append(name)
+            continue
+        asked_for |= {row.model: True} if row.model else {}
+        for model in models:
+            chosen.row_names.setdefault(model, []).append(name)
+    if left_out:
+        chosen.notices.append(f"These rows are left out, having no model in this run: {', '.join(left_out)}.")
+    return asked_for
 
 
 def _check_one_provider(settings: Settings, chosen: ChosenModels) -> None:

@@ -1,18 +1,19 @@
 """Everything that is decided before the first request. Bad input is refused here."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from runner.ask.asker import Target
 from runner.cases import Dataset
-from runner.digest import canonical
+from runner.digest import canonical, digest
 from runner.engine import guard
 from runner.engine.models import ChosenModels, choose_models, make_target
 from runner.engine.selection import Selection, Unit
-from runner.engine.settings import Settings
+from runner.engine.settings import RowSettings, Settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.prompting import truncation
@@ -50,7 +51,12 @@ class Plan:
 
     @property
     def targets(self) -> dict[str, Target]:
-        return {each.row.model: each.target for each in self.rows if each.target}
+        """One for each model. Its rows differ only in parameters, and this has their highest output cap."""
+        targets: dict[str, Target] = {}
+        for target in (each.target for each in self.rows if each.target):
+            other = targets.get(target.model.id, target)
+            targets[target.model.id] = max(other, target, key=lambda each: each.parameters["max_tokens"])
+        return targets
 
     @cached_property
     def indexes(self) -> dict[tuple[Task, str, int], int]:
@@ -62,19 +68,24 @@ class Plan:
 
 
 def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: Mapping[str, str]) -> Plan:
-    _check_combinations(settings)
-    restricted = dataset.restricted or bool(settings.shots and training_split(dataset, "--shots").restricted)
+    named = {name: _row_settings(name, row, settings) for name, row in settings.rows.items()}
+    for name, own in named.items():
+        with _in_row(name):
+            _check_combinations(own)
+    if not named:
+        _check_combinations(settings)
+    restricted = dataset.restricted or (
+        any(each.shots for each in (settings, *named.values()))
+        and training_split(dataset, "--shots").restricted
+    )
     chosen = choose_models(settings, environment, restricted=restricted)
     selection = Selection(dataset, settings.tasks, seed=settings.seed, limit=settings.limit)
     tasks = tuple(selection.cases)
     prompts = Prompts(settings.prompts)
-    setups = [_setup(strategy, settings, prompts, dataset, tasks) for strategy in settings.strategy]
-    targets = {name: make_target(model, own, settings, store) for name, (model, own) in chosen.models.items()}
-
-    rows = [_plan_row(target, setup, settings, tasks) for target in targets.values() for setup in setups]
+    rows = _model_rows(settings, named, chosen, dataset, tasks, store)
     for name in chosen.baselines:
         if served := tuple(task for task in tasks if task in BASELINES[name]):
-            rows.append(PlannedRow(LeaderboardRow(name, ZERO_SHOT, served), None, setups[0]))
+            rows.append(PlannedRow(LeaderboardRow(name, ZERO_SHOT, served), None, Setup(prompts)))
     if not rows:
         raise InputError("baseline/history predicts only diagnoses, so there is nothing to evaluate.")
 
@@ -85,11 +96,14 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         "truncation": truncation.VERSION,
         "reprompts": settings.reprompts,
         "repeats": settings.repeats,
-        "variants": sorted((asdict(setup.variant) for setup in setups), key=canonical),
-        "examples": [dataset.train.checksum, settings.seed] if settings.shots and dataset.train else None,
+        "variants": sorted((asdict(_variant(name, settings)) for name in settings.strategy), key=canonical),
+        "examples": _examples_identity(settings.shots, dataset, settings.seed),
         "labels": sorted(each.row.label for each in rows),
         "models": {each.row.model: _model_identity(each.target) for each in rows},
     }
+    if any(model in chosen.row_names for model in chosen.models):
+        identity |= _rows_identity(rows, dataset, settings.seed)
+        chosen.notices += _flags_kept_from_rows(settings)
     run = Run(
         runs.run_id(identity), time.time(), identity, tuple(each.row for each in rows), dataset.name,
         str(dataset.path or ""), dataset.notice, restricted,
@@ -100,10 +114,66 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         selection.units(settings.repeats, settings.shard),
         {task: load_scorer(task, dataset.folder, settings.matcher, embedding_model) for task in tasks},
     )  # fmt: skip
-    for target in targets.values():
+    for target in plan.targets.values():
         if restricted and plan.in_batch(target):
             guard.check_batch(target.model, chosen.consent)
     return plan
+
+
+def _model_rows(
+    settings: Settings,
+    named: Mapping[str, Settings],
+    chosen: ChosenModels,
+    dataset: Dataset,
+    tasks: tuple[Task, ...],
+    store: Store,
+) -> list[PlannedRow]:
+    """Each model's named rows, or if it has none, a row for each of the run's strategies."""
+
+    @cache
+    def setups(name: str | None) -> list[Setup]:
+        asked = named[name] if name else settings
+        _check_combinations(asked)
+        prompts = Prompts(asked.prompts)
+        return [_setup(strategy, asked, prompts, dataset, tasks) for strategy in asked.strategy]
+
+    rows = []
+    for model, own in chosen.models.values():
+        for name in chosen.row_names.get(model.id, ()):
+            with _in_row(name):
+                target = make_target(model, settings.rows[name].over(own), named[name], store)
+                planned = _plan_row(target, setups(name)[0], named[name], tasks)
+            rows.append(replace(planned, row=replace(planned.row, variant=name)))
+        if model.id not in chosen.row_names:
+            target = make_target(model, own, settings, store)
+            rows += [_plan_row(target, setup, settings, tasks) for setup in setups(None)]
+    return rows
+
+
+@contextmanager
+def _in_row(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Row {name!r}: {error}") from None
+
+
+def _row_settings(name: str, row: RowSettings, settings: Settings) -> Settings:
+    own = row.over(settings)
+    if len(own.strategy) > 1:
+        raise InputError(f"Row {name!r} needs one strategy, and the run has several. Give the row its own.")
+    return own
+
+
+def _flags_kept_from_rows(settings: Settings) -> Iterator[str]:
+    """A row's name speaks for its own settings, so no flag changes them."""
+    flags = settings.flags
+    for name, row in settings.rows.items():
+        own = row.model_dump(exclude_unset=True, exclude={"model", "params"})
+        kept = [key for key in own if key in flags and flags[key] != own[key]]
+        kept += [key for key, value in flags.get("params", {}).items() if row.params.get(key, value) != value]
+        if kept:
+            yield f"Row {name!r} keeps its own {' and '.join(kept)}. Flags set only what a row leaves out."
 
 
 def _check_combinations(settings: Settings) -> None:
@@ -116,12 +186,15 @@ def _check_combinations(settings: Settings) -> None:
         raise InputError("--precision decides on the first cases of the whole run, so it cannot be sharded.")
 
 
+def _variant(strategy: str, settings: Settings) -> Variant:
+    turns = settings.turns if strategy == "agent" else 0
+    return Variant(strategy, turns, settings.shots, tuple(sorted(settings.without)), settings.format)
+
+
 def _setup(
     strategy: str, settings: Settings, prompts: Prompts, data: Dataset, tasks: tuple[Task, ...]
 ) -> Setup:
-    turns = settings.turns if strategy == "agent" else 0
-    variant = Variant(strategy, turns, settings.shots, tuple(sorted(settings.without)), settings.format)
-    setup = Setup(prompts, variant, settings.reprompts)
+    setup = Setup(prompts, _variant(strategy, settings), settings.reprompts)
     if not settings.shots:
         return setup
     return replace(setup, examples={task: draw_examples(data, task, setup, settings.seed) for task in tasks})
@@ -156,6 +229,37 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
 
 def _shown(value: object) -> str:
     return value if isinstance(value, str) else canonical(value)
+
+
+def _examples_identity(shots: int, dataset: Dataset, seed: int) -> list[object] | None:
+    return [dataset.train.checksum, seed] if shots and dataset.train else None
+
+
+def _rows_identity(rows: list[PlannedRow], dataset: Dataset, seed: int) -> dict[str, Any]:
+    """The identity's parts for a run with named rows. A setting that every row replaces is not in them."""
+    own: dict[str, dict[str, Any]] = {}
+    labels: dict[str, str] = {}
+    models = {each.row.model: {**_model_identity(each.target), "parameters": {}} for each in rows}
+    for each in rows:
+        if each.target:
+            label, setup = each.row.label, each.setup
+            own[label] = {
+                "prompts": setup.prompts.checksum,
+                "variant": asdict(setup.variant),
+                "examples": _examples_identity(setup.variant.shots, dataset, seed),
+                "parameters": dict(each.target.parameters),
+            }
+            if (first := labels.setdefault(canonical([each.row.model, own[label]]), label)) != label:
+                raise InputError(f"The rows {first} and {label} ask in the same way. Change or remove one.")
+    prompts = sorted({each["prompts"] for each in own.values()})
+    variants = {canonical(each["variant"]): each["variant"] for each in own.values()}
+    return {
+        "rows": own,
+        "prompts": prompts[0] if len(prompts) == 1 else digest(prompts),
+        "variants": [variants[key] for key in sorted(variants)],
+        "examples": next((each["examples"] for each in own.values() if each["examples"]), None),
+        "models": models,
+    }
 
 
 def _model_identity(target: Target | None) -> dict[str, Any]:

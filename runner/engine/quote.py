@@ -128,7 +128,7 @@ class _Rehearsal:
         self._setup = replace(planned.setup, use_tool=self._use_tool)
         model = target.model
         self._cache = ReplyCache(store, model, again=plan.settings.ask_again)
-        typical = replies.mean_output_tokens(store, model.id)
+        typical = replies.mean_output_tokens(store, model.id, target.parameters)
         typical = typical or _ANSWER_TOKENS + _REASONING_TOKENS * model.reasons
         self._output_tokens = round(min(typical, target.parameters["max_tokens"]))
         self._unpaid: list[Request] = []
@@ -231,6 +231,7 @@ class _Rehearsal:
             return None
         shared, own = provider_limits(model, self._plan.settings), model.limits
         sharing = sum(it.row.model.startswith(f"{model.provider.prefix}/") for it in self._plan.rows)
+        siblings = sum(it.row.model == model.id for it in self._plan.rows)
         requests = sum(line.requests - line.cached for line in lines)
         tokens = sum(line.input_tokens for line in lines)
         if model.provider.tpm_counts_cap:
@@ -238,7 +239,7 @@ class _Rehearsal:
         else:
             tokens += sum(line.output_tokens for line in lines)
         at_once, rpm, tpm = (
-            lowest(mine, ours and ours / sharing)
+            lowest(mine and mine / siblings, ours and ours / sharing)
             for mine, ours in zip(vars(own).values(), vars(shared).values(), strict=True)
         )
         reply_s = 1 + self._output_tokens / _OUTPUT_TOKENS_PER_S
@@ -275,5 +276,6 @@ def _waves(quote: Quote) -> int:
         one_request_usd = reserved_usd / sum(line.requests - line.cached for line in lines)
         while reserved_usd > left_usd > one_request_usd and waves < 999:
             reserved_usd, left_usd, waves = reserved_usd - left_usd, left_usd * (1 - share_spent), waves + 1
-    turns = max({"workflow": len(STEPS), "agent": 1 + _TOOL_TURNS}.get(name, 1) for name in settings.strategy)
+    strategies = {planned.setup.variant.strategy for planned in quote.rows_with_requests}
+    turns = max({"workflow": len(STEPS), "agent": 1 + _TOOL_TURNS}.get(name, 1) for name in strategies)
     return (waves + bool(settings.precision)) * turns

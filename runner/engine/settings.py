@@ -5,9 +5,17 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+)
 
 from runner import limits
 from runner.cases.layout import Layout
@@ -17,6 +25,7 @@ from runner.tasks import Task, as_task
 from runner.toml_files import read_toml
 
 _PATHS = ("data", "cache", "prompts", "providers_dir", "vocab")
+_ROW_NAME_CHARS = 60
 _NAMED_DATA = ("sample", "mimic-demo", "codiesp")
 
 
@@ -72,12 +81,37 @@ def _columns(value: Any) -> object:
         raise ValueError(str(error).removeprefix("--columns: ").removesuffix(".")) from None
 
 
+def _named_rows(value: object) -> object:
+    """Rows are tables by name, or a list of tables that each have a `name`."""
+    if isinstance(value, list | tuple):
+        if not all(isinstance(row, Mapping) and isinstance(row.get("name"), str) for row in value):
+            raise ValueError("each row needs a name. Write it as [rows.NAME]")
+        named = {row["name"]: {key: it for key, it in row.items() if key != "name"} for row in value}
+        if len(named) < len(value):
+            raise ValueError("two rows have the same name")
+        value = named
+    for name, row in value.items() if isinstance(value, Mapping) else ():
+        if not isinstance(row, Mapping | RowSettings):
+            raise ValueError("each row is a table. Write it as [rows.NAME]")
+        is_plain = isinstance(name, str) and name.isprintable() and name == " ".join(name.split())
+        if not (is_plain and 0 < len(name) <= _ROW_NAME_CHARS and set(name).isdisjoint("[]")):
+            raise ValueError(
+                f"a row's name is 1 to {_ROW_NAME_CHARS} printable characters, with no square bracket or "
+                f"spare space, and {ascii(name)[:80]} is not"
+            )
+    return value
+
+
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 Positive = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
 Money = Annotated[float, Field(ge=0, le=1e9)]
 Prices = Annotated[tuple[Money, Money], _pair(",", "IN,OUT in USD per million tokens, such as 0.10,0.50")]
 Part = Literal["profile", "note", "labs", "radiology", "history"]
+Parts = Annotated[tuple[Part, ...], BeforeValidator(_words)]
+Parameters = Annotated[dict[str, Any], BeforeValidator(_parameters)]
+Turns = Annotated[int, Field(ge=1, le=50)]
+Shots = Annotated[int, Field(ge=0, le=200)]
 
 
 class ModelSettings(BaseModel):
@@ -94,7 +128,7 @@ class ModelSettings(BaseModel):
     rpm: Rate | None = None
     tpm: Rate | None = None
     timeout: Rate | None = None
-    params: Annotated[dict[str, Any], BeforeValidator(_parameters)] = {}
+    params: Parameters = {}
 
     @field_validator("key_variable")
     @classmethod
@@ -105,12 +139,38 @@ class ModelSettings(BaseModel):
         return value
 
 
+_Settings = TypeVar("_Settings", bound=ModelSettings)
+
+
+class RowSettings(BaseModel):
+    """What may differ from one named row to the next. What a row leaves out is as in the rest of the run."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    model: Annotated[str, Field(min_length=1)] | None = None
+    prompts: Path | None = None
+    params: Parameters = {}
+    max_tokens: Positive | None = None
+    strategy: Annotated[Words, Field(min_length=1, max_length=1)] | None = None
+    turns: Turns | None = None
+    shots: Shots | None = None
+    without: Parts | None = None
+    format: Literal["text", "json"] | None = None
+
+    def over(self, settings: _Settings) -> _Settings:
+        """The run's settings, or a model's, with this row's in their place."""
+        own = {name: value for name, value in self if value is not None and name != "model"}
+        own["params"] = settings.params | self.params
+        return settings.model_copy(update={name: own[name] for name in own.keys() & vars(settings).keys()})
+
+
 class Settings(ModelSettings):
     """Each field is the flag of the same name. docs/commands.md explains them."""
 
     providers: Words = ()
     models: Words = ()
     model: dict[str, ModelSettings] = {}
+    rows: Annotated[dict[str, RowSettings], BeforeValidator(_named_rows)] = {}
     providers_dir: Path | None = None
     data: str | Path = "sample"
     columns: Annotated[dict[str, list[str]], BeforeValidator(_columns)] = {}
@@ -122,9 +182,9 @@ class Settings(ModelSettings):
     shard: Annotated[tuple[int, Positive], _pair("/", "I/N, with I from 0 to N-1")] | None = None
     cache: Path = Path("cache")
     strategy: Annotated[Words, Field(min_length=1)] = ("zero-shot",)
-    turns: Annotated[int, Field(ge=1, le=50)] = 5
-    shots: Annotated[int, Field(ge=0, le=200)] = 0
-    without: Annotated[tuple[Part, ...], BeforeValidator(_words)] = ()
+    turns: Turns = 5
+    shots: Shots = 0
+    without: Parts = ()
     format: Literal["text", "json"] = "text"
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
     reprompts: Annotated[int, Field(ge=0, le=10)] = 2
@@ -138,6 +198,13 @@ class Settings(ModelSettings):
     batch: bool = False
     patience: Rate | None = None
     allow_restricted: Words = ()
+
+    _flags: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    @property
+    def flags(self) -> Mapping[str, Any]:
+        """What was given beside a run file."""
+        return self._flags
 
     @property
     def layout(self) -> Layout:
@@ -167,14 +234,27 @@ def _validate(values: Mapping[str, Any], *, file: Path | None = None) -> Setting
         problem = error.errors()[0]
         place = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
         message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
+        if problem["type"] == "extra_forbidden" and place[0] == "rows":
+            message = _not_for_a_row(place[-1])
+        elif problem["type"] == "too_long" and place[0] == "rows":
+            message = "a row has one strategy. Give each of the others a row of its own"
+        elif problem["type"] == "extra_forbidden":
             near = difflib.get_close_matches(place[-1], list(Settings.model_fields), 1)
             message = "there is no such setting" + (f" here. Did you mean {near[0]}?" if near else "")
         elif place == ["model"]:
             message = "this holds a table for each model. To name the models, write models"
         flag = "--" + {"params": "param"}.get(place[0], place[0]).replace("_", "-")
+        flag = ".".join(place) if place[0] == "rows" else flag
         where = f"{file}, key {'.'.join(place)}" if file else flag
         raise InputError(f"{where}: {message[0].lower()}{message[1:]}{'.' * (message[-1] != '?')}") from None
+
+
+def _not_for_a_row(key: str) -> str:
+    if key in ModelSettings.model_fields:
+        return 'the rows of a model share this. Put it in the model\'s table, [model."ID"]'
+    if key in Settings.model_fields and key != "models":
+        return "all rows share this. Put it at the top of the file, before the first table"
+    return f"a row has no such setting. It may set {', '.join(RowSettings.model_fields)}"
 
 
 def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Settings:
@@ -184,7 +264,9 @@ def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Setti
     if config is None:
         return flags
     merged = _validate(_read_run_file(config), file=config).model_dump(exclude_unset=True)
-    if not (merged.get("models") or merged.get("providers")):
+    rows = merged.get("rows", {}).values()
+    rows_name_models = rows and all("model" in row for row in rows)
+    if not (merged.get("models") or merged.get("providers") or rows_name_models):
         merged["models"] = list(merged.get("model", ()))
     if flags.models or flags.providers:
         merged |= {"models": (), "providers": ()}
@@ -194,17 +276,28 @@ def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Setti
         for name in overrides.keys() & table.keys():
             del table[name]
         table["params"] = parameters
-    return _validate(overrides | merged, file=config)
+    settings = _validate(overrides | merged, file=config)
+    settings._flags = overrides
+    return settings
 
 
 def _read_run_file(config: Path) -> dict[str, Any]:
     if not config.is_file():
         raise InputError(f"--config: there is no file {config}.")
     values = _underscored(read_toml(config))
-    if isinstance(tables := values.get("model"), dict):
-        values["model"] = {
-            name: _underscored(it) if isinstance(it, dict) else it for name, it in tables.items()
-        }
+    for key in values.keys() & {"model", "rows"}:
+        if isinstance(tables := values[key], dict):
+            values[key] = {name: _inner_table(table, config) for name, table in tables.items()}
+        elif isinstance(tables, list):
+            values[key] = [_inner_table(table, config) for table in tables]
+    return _with_paths(values, config)
+
+
+def _inner_table(table: object, config: Path) -> object:
+    return _with_paths(_underscored(table), config) if isinstance(table, dict) else table
+
+
+def _with_paths(values: dict[str, Any], config: Path) -> dict[str, Any]:
     for name in _PATHS:  # A file's paths are relative to the file, so that it works from any folder.
         if isinstance(value := values.get(name), str) and not (name == "data" and value in _NAMED_DATA):
             values[name] = config.parent / Path(value).expanduser()
@@ -213,4 +306,7 @@ def _read_run_file(config: Path) -> dict[str, Any]:
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
     """Keys may be spelt as the flags are."""
-    return {{"param": "params"}.get(key, key).replace("-", "_"): value for key, value in table.items()}
+    return {
+        {"param": "params", "row": "rows"}.get(key, key).replace("-", "_"): value
+        for key, value in table.items()
+    }

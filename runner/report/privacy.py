@@ -22,7 +22,7 @@ class Redactor:
     def __init__(self, run: Run, *, cases: bool) -> None:
         self.cases = cases
         self._restricted = run.restricted
-        parameters = [model.get("parameters") for model in run.identity.get("models", {}).values()]
+        parameters = [run.settings_of(row).get("parameters") for row in run.rows]
         self._secrets = sorted(set(_secrets(parameters, False)), key=len, reverse=True)
 
     def least_patients(self, group: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from runner.report.privacy import Redactor
 from runner.results.summary import Summary
+from runner.store.records import Run
 from runner.version import __version__
 
 
@@ -19,7 +20,7 @@ def run_facts(summary: Summary, redactor: Redactor) -> dict[str, str]:
         "Last worked on": f"{started:%Y-%m-%d %H:%M} UTC",
         "Data": redactor.scrub(run.data_name) + (" (restricted)" if run.restricted else ""),
         "Data checksum": run.identity["data"],
-        "Prompts checksum": run.identity.get("prompts") or "unknown: the answers were made elsewhere",
+        "Prompts checksum": _prompts(run),
         "Reprompts allowed": run.identity.get("reprompts"),
         "Repeats": run.identity.get("repeats"),
         "Seed": settings.get("seed"),
@@ -42,11 +43,12 @@ def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) 
     facts = []
     for row in summary.run.rows:
         if row.label in names and not row.is_baseline:
-            model = summary.run.identity.get("models", {}).get(row.model, {})
+            model = summary.run.settings_of(row)
             settings = {
                 **model.get("parameters", {}),
                 "window": model.get("window"),
                 "at": model.get("endpoint"),
+                **_own_way_of_asking(model),
             }
             shown = (f"{name}={_shown(value)}" for name, value in settings.items() if value is not None)
             facts.append(
@@ -81,6 +83,19 @@ def task_facts(summary: Summary, redactor: Redactor) -> list[dict[str, str]]:
             }
         )
     return facts
+
+
+def _prompts(run: Run) -> str:
+    if len({row["prompts"] for row in run.identity.get("rows", {}).values()}) > 1:
+        return "differs between rows: see their parameters"
+    return run.identity.get("prompts") or "unknown: the answers were made elsewhere"
+
+
+def _own_way_of_asking(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What a named row's label does not say."""
+    if not (variant := settings.get("variant")):
+        return {}
+    return {**{name: value for name, value in variant.items() if value}, "prompts": settings["prompts"][:12]}
 
 
 def _shown(value: object) -> str:

@@ -35,12 +35,23 @@ class Run:
     created_at: float
     identity: Mapping[str, Any]
     """What the id is a checksum of: `data` and `prompts` (checksums), `tasks`, `reprompts`, `repeats`,
-    `variants`, and `models` (by id: `endpoint`, `parameters`, `window`, `max_output`)."""
+    `variants`, and `models` (by id: `endpoint`, `parameters`, `window`, `max_output`).
+    A run with named rows also has `rows` (by label: `prompts`, `variant`, `examples`, `parameters`), and
+    its `models` have no parameters."""
     rows: tuple[LeaderboardRow, ...]
     data_name: str
     data_path: str
     notice: str | None = None
     restricted: bool = False
+
+    def settings_of(self, row: LeaderboardRow) -> dict[str, Any]:
+        """The model's entry in the identity, with the `prompts` and `examples` that `row` was asked with.
+
+        In a run with named rows it has the row's `parameters`, and its `variant` too.
+        """
+        shared = {name: self.identity.get(name) for name in ("prompts", "examples")}
+        model = self.identity.get("models", {}).get(row.model, {})
+        return {**shared, **model, **self.identity.get("rows", {}).get(row.label, {})}
 
 
 @dataclass(frozen=True)

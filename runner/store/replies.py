@@ -82,14 +82,25 @@ def save_reply(
         )  # fmt: skip
 
 
-def mean_output_tokens(store: Store, model: str) -> float | None:
-    """The length of a model's latest replies, if it has given enough to go by."""
-    count, mean = store.row(
-        "select count(output_tokens), avg(output_tokens) from "
-        "(select output_tokens from replies where model = ? order by rowid desc limit 200)",
-        [model],
+def mean_output_tokens(store: Store, model: str, parameters: Mapping[str, Any]) -> float | None:
+    """The length of a model's latest replies, if it has given enough to go by.
+
+    Those asked with the same parameters come first, since a reasoning effort changes it severalfold.
+    """
+    alike = (
+        "json_remove(parameters, '$.max_tokens', '$.tools', '$.tool_choice', '$.response_format') "
+        "= json_remove(?2, '$.max_tokens')"
     )
-    return mean if count >= 5 else None
+    for condition in (alike, "?2 is not null"):
+        count, mean = store.row(
+            "select count(output_tokens), avg(output_tokens) from "
+            "(select output_tokens from replies left join requests using (key) "
+            f"where replies.model = ?1 and {condition} order by replies.rowid desc limit 200)",
+            [model, canonical(dict(parameters))],
+        )
+        if count >= 5:
+            return float(mean)
+    return None
 
 
 def pinned_sizes(store: Store, model: str, declared: object) -> dict[str, Any] | None:
