@@ -168,6 +168,7 @@ def _standing(line: Standing) -> dict[str, Any]:
         "cost_usd": figures.cost_usd,
         "rank": line.ranks and list(line.ranks),
         "tied_with": list(line.tied_with),
+        "equal_to": list(line.equal_to),
         "beats_baseline": line.beats_baseline,
         "model_versions": list(figures.model_versions),
     }

@@ -21,6 +21,11 @@ Array = NDArray[Any]
 Interval = tuple[float, float]
 
 RESAMPLES = 2000
+LEAST_PATIENTS = 6
+"""The fewest for an interval. Five all fall on one side of the truth 1 time in 16, which is over 5%."""
+NO_INTERVAL = f"No interval is given for fewer than {LEAST_PATIENTS} patients, or if they all score alike."
+ROUNDING_ERROR = 1e-12
+"""Figures that are closer than this are equal."""
 _SEED = b"clibench bootstrap 1:"
 # Poisson(1) in 256ths, so that one byte of the hash is one draw.
 _POISSON = bytes(weight for weight, share in enumerate((94, 94, 47, 16, 4, 1)) for _ in range(share))
@@ -29,7 +34,7 @@ _CASES_AT_ONCE = 128
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A figure and its 95% interval. One patient gives no interval, and none gives no figure."""
+    """A figure and its 95% interval. With nothing scored there is no figure."""
 
     value: float | None = None
     ci: Interval | None = None
@@ -63,11 +68,20 @@ def estimate(figures: Array, patients: int) -> Estimate:
     value = float(figures[0])
     if math.isnan(value):
         return Estimate()
-    if patients < 2:
-        return Estimate(value)
     ordered = np.sort(figures[1:][~np.isnan(figures[1:])])
+    if not supports_interval(ordered, patients):
+        return Estimate(value)
     tail = int(_tail_share(patients) * len(ordered))
     return Estimate(value, (min(value, float(ordered[tail])), max(value, float(ordered[-1 - tail]))))
+
+
+def supports_interval(resampled: Array, patients: int) -> bool:
+    """The one rule for every interval: there are enough patients, and the resamples differ.
+
+    Resampling can show only the variation among the patients at hand. If they all score alike it gives a
+    width of zero, which says nothing of the next patient.
+    """
+    return patients >= LEAST_PATIENTS and bool(np.ptp(resampled) > ROUNDING_ERROR)
 
 
 @cache

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from runner.scoring.bootstrap import Array, Interval
+from runner.scoring.bootstrap import ROUNDING_ERROR, Array, Interval, supports_interval
 from runner.scoring.student import critical_value, two_sided_p
 
 ALPHA = 0.05
@@ -25,14 +25,14 @@ def difference(differences: Array, *, patients: int, differing: int) -> Differen
     smaller ones. The p-value is never below `least_p` of the `differing` patients,
     those on whom the two sides' counts differ.
     """
-    value = float(differences[0])
+    value = float(differences[0]) if abs(differences[0]) > ROUNDING_ERROR else 0.0
     if patients < 2:
         return Difference(value, None, 1.0)
     resampled = differences[1:][~np.isnan(differences[1:])]
     error = float(resampled.std(ddof=1))
     p = two_sided_p(value / error, patients - 1) if error else float(value == 0)
     arm = critical_value(patients - 1) * error
-    ci = (max(value - arm, -1.0), min(value + arm, 1.0))
+    ci = (max(value - arm, -1.0), min(value + arm, 1.0)) if supports_interval(resampled, patients) else None
     return Difference(value, ci, max(p, least_p(differing)))
 
 

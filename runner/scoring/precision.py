@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from runner.scoring.bootstrap import Array, estimate, f1_terms, ratio, resample
+from runner.scoring.bootstrap import LEAST_PATIENTS, Array, estimate, f1_terms, ratio, resample
 
 _FIRST = 100
 _STEP = 25
@@ -27,10 +27,11 @@ def half_width(
     """The larger arm of the very interval on micro F1 that is reported for these cases.
 
     `counts` holds each case's (tp, fp, fn), summed over levels and repeats. With `target`, a width that
-    is clearly above it is only approximated, which is quicker. Fewer than two patients give 1.
+    is clearly above it is only approximated, which is quicker. Too few patients for an interval give 1.
+    Enough that all score alike give 0, so that a model that always refuses does not keep a task going.
     """
     clusters = {patient: index for index, patient in enumerate(dict.fromkeys(patients))}
-    if len(clusters) < 2:
+    if len(clusters) < LEAST_PATIENTS:
         return _UNKNOWN
     terms = f1_terms(np.array(counts))
     if target is not None:
@@ -38,9 +39,9 @@ def half_width(
         if rough > _CLEARLY_WIDER * target:
             return rough
     found = estimate(ratio(resample(patients, terms)), len(clusters))
-    if found.value is None or found.ci is None:
+    if found.value is None:
         return _UNKNOWN
-    return max(found.value - found.ci[0], found.ci[1] - found.value)
+    return max(found.value - found.ci[0], found.ci[1] - found.value) if found.ci else 0.0
 
 
 def cases_needed(width: float, cases: int, target: float) -> int:

@@ -8,6 +8,7 @@ from rich.console import Console
 from runner.results.error_analysis import FLAG_TEXTS, NOTATION_TEXT, Common, ErrorAnalysis
 from runner.results.labels import short_names
 from runner.results.subgroups import SMALL_BELOW, Subgroup
+from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import cell, heading, interval, new_table, note, score, share
 
 _LISTED = 5
@@ -25,20 +26,24 @@ def print_subgroups(console: Console, subgroups: Sequence[Subgroup]) -> None:
             "",
         )
         return
-    names = short_names({each.label for each in subgroups}, console.width - 54)
+    names = short_names({each.label for each in subgroups}, console.width - 58)
     for (task, group), members in groupby(subgroups, lambda each: (each.task, each.group)):
         heading(console, f"{task.capitalize()} by {group.replace('_', ' ')}")
-        table = new_table(console, left=["Group", "Model"], right=["Cases", "Micro F1", "95% interval"])
+        table = new_table(
+            console, left=["Group", "Model"], right=["Cases", "Patients", "Micro\nF1", "95% interval"]
+        )
         for value, rows in groupby(members, lambda each: each.value):
             for place, each in enumerate(sorted(rows, key=lambda each: -(each.micro_f1.value or 0))):
                 table.add_row(
                     cell("" if place else value, "bold"), cell(names[each.label]),
-                    f"{each.cases:,}{'~' if each.small else ' '}",
+                    f"{each.cases:,}", f"{each.patients:,}{'~' if each.small else ' '}",
                     score(each.micro_f1.value), interval(each.micro_f1.ci),
                 )  # fmt: skip
         console.print(table)
     console.print()
     note(console, f"~ marks a small group, of fewer than {SMALL_BELOW} patients: treat its score as a hint.")
+    if not all(each.micro_f1.ci for each in subgroups):
+        note(console, NO_INTERVAL)
     note(console, "Groups differ in their mix of cases, so a gap is not by itself a model's bias.")
 
 

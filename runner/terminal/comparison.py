@@ -7,9 +7,10 @@ from rich.console import Console
 from runner.results.comparison import Comparison
 from runner.results.labels import short_names
 from runner.results.pairs import Pair
+from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import MISSING, cell, heading, new_table, note, score
 
-_NUMBERS_WIDTH = 50
+_NUMBERS_WIDTH = 56
 
 
 def print_comparison(console: Console, comparison: Comparison) -> None:
@@ -19,22 +20,26 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
     for task, pairs in groupby(comparison.pairs, lambda pair: pair.task):
         heading(console, (task or "overall").capitalize(), "micro F1 on the cases that both have scored")
         table = new_table(
-            console, left=["Model"], right=["Cases", "F1", "Ahead by", "95% interval", "p, Holm"]
+            console, left=["Model"], right=["Cases", "Patients", "F1", "Ahead\nby", "95% interval", "p, Holm"]
         )
-        for (a, cases, f1), own in groupby(pairs, lambda pair: (pair.a, pair.cases, pair.f1_a)):
-            table.add_row(cell(names[a], "bold"), f"{cases:,}", score(f1))
+        for (a, f1, size), own in groupby(pairs, lambda it: (it.a, it.f1_a, (it.cases, it.patients))):
+            table.add_row(cell(names[a], "bold"), *(f"{number:,}" for number in size), score(f1))
             for pair in own:
                 name = cell(names[pair.b])
                 name.pad_left(2)
-                table.add_row(name, "", score(pair.f1_b), *_test(pair), style="" if pair.differs else "dim")
+                table.add_row(
+                    name, "", "", score(pair.f1_b), *_test(pair), style="" if pair.differs else "dim"
+                )
         console.print(table)
     console.print()
     count, found = len(comparison.pairs), sum(pair.differs for pair in comparison.pairs)
-    note(console, "Each model is followed by those that it is ahead of.")
+    note(console, "Each model is followed by those that it is ahead of, or tied with.")
     note(console, f"* {found:,} of {count:,} pairs differ at 5%. The others cannot be told apart.")
     families = {"by task" if pair.task else "overall": pair.family for pair in comparison.pairs}
     sizes = " and the ".join(f"{size:,} {name}" for name, size in families.items())
     note(console, f"p is corrected for the {sizes}. Intervals are not corrected.")
+    if not all(pair.ci for pair in comparison.pairs):
+        note(console, NO_INTERVAL)
     if any(pair.too_few_patients for pair in comparison.pairs):
         note(console, "With so few patients, some gaps could not be significant however wide.")
 
@@ -42,4 +47,4 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
 def _test(pair: Pair) -> list[str]:
     ci = f"{pair.ci[0]:+.3f} {pair.ci[1]:+.3f}" if pair.ci else MISSING
     p = "<0.001" if pair.p_holm < 0.001 else f"{pair.p_holm:.3f}"
-    return [f"{pair.difference:+.3f}", ci, p + ("*" if pair.differs else " ")]
+    return [f"{pair.difference:+.3f}" if pair.difference else "tie", ci, p + ("*" if pair.differs else " ")]

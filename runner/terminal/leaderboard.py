@@ -7,8 +7,10 @@ from rich.text import Text
 
 from runner.results.figures import Figures, Level
 from runner.results.labels import short_names
+from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.summary import Summary
+from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import (
     MISSING,
     cell,
@@ -31,16 +33,14 @@ def print_leaderboard(console: Console, summary: Summary) -> None:
     """Each task's ranking and levels, then the ranking over all tasks, which so stays on the screen."""
     for task, lines in summary.results.items():
         task_counts = summary.counts[task]
-        detail = f"{task_counts.cases:,} case{'s' * (task_counts.cases != 1)}"
-        if task_counts.selected < task_counts.drawn:
-            detail += f" of {task_counts.drawn:,} (stopped early)"
-        heading(console, task.capitalize(), f"{detail}, {summary.invocation.scorers[task].get('tree', '')}")
+        tree = summary.invocation.scorers[task].get("tree", "")
+        heading(console, task.capitalize(), f"{size_of(summary, task)}; {tree}")
         _print_ranking(console, lines, with_cost=len(summary.results) == 1)
         if any(line.figures.scored for line in lines):
             console.print()
             _print_levels(console, lines, task_counts.levels)
     if len(summary.results) > 1 and summary.overall:
-        heading(console, "Overall", f"{', '.join(summary.results)}")
+        heading(console, "Overall", size_of(summary, None))
         _print_ranking(console, summary.overall, with_cost=True)
     console.print()
     _print_key(console, summary)
@@ -57,6 +57,7 @@ def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bo
     extras: list[Column] = []
     if any(each.scored < each.cases for each in figures):
         extras.append((f"Scored\nof {figures[0].cases}", lambda each: str(each.scored)))
+        extras.append(("Pa-\ntients", lambda each: str(each.patients)))
     if any(each.truncated for each in figures):
         extras.append(("Record\ncut", lambda each: f"{each.truncated:,}"))
     if any(each.cut_off for each in figures):
@@ -73,7 +74,12 @@ def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bo
     def room(chosen: Sequence[Column]) -> int:
         """The width left for a name, after the rank and the mark."""
         cells = [[*header.split("\n"), *map(show, figures)] for header, show in chosen]
-        return console.width - 9 - sum(2 + max(map(len, column)) for column in cells)
+        return (
+            console.width
+            - 4
+            - max([5, *(len(line.place) for line in lines)])
+            - sum(2 + max(map(len, column)) for column in cells)
+        )
 
     labels = [each.row.label for each in figures]
     needed = min(max(map(len, short_names(labels, 0).values()), default=0), _NAME_WIDTH)
@@ -130,7 +136,11 @@ def _print_key(console: Console, summary: Summary) -> None:
         note(console, "Record cut: answers given on a shortened record. Cut off: ended by the cap.")
     else:
         note(console, "No row had a record cut or an answer cut off.")
-    if any(line.tied_with for line in lines):
+    if any(line.equal_to for line in lines):
+        note(console, "= marks an exact tie.")
+    if any(line.figures.scored and not line.figures.micro_f1.ci for line in lines):
+        note(console, NO_INTERVAL)
+    if any("-" in line.place for line in lines):
         note(console, "A rank such as 1-3 spans rows that cannot be told apart (paired, Holm, 5%).")
     if any(pair.too_few_patients for pair in summary.pairs):
         note(console, "With so few patients, some gaps could not be significant however wide.")

@@ -24,7 +24,7 @@ def test_subgroups_have_sizes_intervals_and_flags(store, cli):
     ]  # fmt: skip
     assert found[3]["ci"][0] < 0.75 < found[3]["ci"][1] and found[2]["ci"] is None
     shown = cli("show", "--group", "Sex").out
-    assert "30~" in shown and "ward" not in shown
+    assert "15~" in shown and "ward" not in shown
     assert "They have: sex, ward" in cli("show", "--group", "age").err
     assert store.row("select count(*) from case_groups where name = 'ward' and value = '9'") == (60,)
 

@@ -150,6 +150,29 @@ def test_ties_and_the_baseline_are_marked(store, cli):
     assert "1-2   good " in shown and "poor !" in shown and "good !" not in shown
 
 
+def test_an_exact_tie_is_called_one(store, cli):
+    models = {"a": always(RIGHT), "b": always(RIGHT), "c": always(WRONG)}
+    found = results(store, record(store, drug_cases(20), models))
+    assert [(each["rank"], each["equal_to"]) for each in found.values()] == [
+        ([1, 2], ["b"]), ([1, 2], ["a"]), ([3, 3], []),
+    ]  # fmt: skip
+    shown = cli("show", "--leaderboard").out
+    assert shown.count("=1 ") == 2 and "exact tie" in shown
+    assert " tie " in cli("compare").out
+
+
+def test_sizes_are_of_what_was_scored_and_few_patients_get_no_interval(store, cli):
+    cases, said = varied(30)
+    models = {
+        name: lambda case, *_, last=last: listing(*said[case.id]) if int(case.id[1:]) < last else None
+        for name, last in {"a": 8, "b": 12}.items()
+    }
+    found = results(store, record(store, cases, models))
+    assert found["a"]["ci"] is found["a"]["levels"][0]["ci"] is None and found["b"]["ci"]
+    shown = cli("show", "--leaderboard").out
+    assert "8 to 12 of 30 cases scored, from 4 to 6 patients" in shown and "No interval" in shown
+
+
 def test_the_order_of_rows_changes_no_figure(store):
     cases, said = varied(40)
     models = {"a": always(HALF), "b": lambda case, *_: listing(*said[case.id])}
@@ -162,7 +185,7 @@ def test_the_order_of_rows_changes_no_figure(store):
 
 
 def test_sixteen_long_names_fit_80_columns_of_cp1252_and_the_views_agree(store):
-    summary = summarise(store, fill_store(store, models=16, cases=6))
+    summary = summarise(store, fill_store(store, models=16, cases=8))
     console = Console(file=io.TextIOWrapper(io.BytesIO(), "cp1252"), width=80)
     print_leaderboard(console, summary)
     console.file.seek(0)

@@ -64,13 +64,23 @@ def test_the_order_of_cases_does_not_matter():
     assert interval(counts[::-1], names(300)[::-1]) == interval(counts, names(300))
 
 
-def test_one_patient_gives_no_interval_and_none_gives_no_figure():
+def test_few_patients_give_no_interval_and_none_gives_no_figure():
     assert interval(np.array([[1, 1, 1], [1, 1, 1]]), ["p", "p"]) == Estimate(0.5)
     assert interval(np.zeros((0, 3)), []) == Estimate()
-    assert interval(np.array([[1, 0, 0], [0, 0, 1]]), ["p", "q"]).ci == (0, 1)
+    assert interval(simulated(100, 1), names(5) * 20).ci is None
+    assert paired(simulated(5, 1), simulated(5, 2), names(5)).ci is None
+    assert interval(simulated(6, 1), names(6)).ci and paired(simulated(6, 1), simulated(6, 2), names(6)).ci
 
 
-@pytest.mark.parametrize("patients", [10, 100])
+@pytest.mark.parametrize("counts", [(0, 2, 3), (3, 0, 0), (1, 2, 4)])
+def test_patients_who_all_score_alike_give_no_interval_and_do_not_keep_a_task_going(counts):
+    alike = np.tile(counts, (100, 1))
+    assert interval(alike, names(100)).ci is None
+    assert paired(alike, np.tile([1, 1, 1], (100, 1)), names(100)).ci is None
+    assert half_width([counts] * 100, names(100), target=0.02) == 0
+
+
+@pytest.mark.parametrize("patients", [6, 10, 100])
 def test_intervals_hold_the_truth_about_95_times_in_100(patients):
     truth = micro(*simulated(200_000, 0).T)
     found = [interval(simulated(patients, seed), names(patients, f"{seed}-")).ci for seed in range(1, 401)]
@@ -127,8 +137,8 @@ def test_half_width_is_the_larger_arm_and_its_shortcut_never_changes_a_decision(
             assert (quick <= target) == (width <= target)
 
 
-def test_one_patients_cases_never_stop_a_task():
-    assert half_width([(1, 1, 1)] * 100, ["p"] * 100) == 1
+def test_the_cases_of_few_patients_never_stop_a_task():
+    assert half_width([(1, 1, 1)] * 100, names(5) * 20) == 1
 
 
 def test_cases_needed_is_a_later_checkpoint_that_does_not_overshoot():

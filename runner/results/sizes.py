@@ -1,0 +1,39 @@
+"""Say how many cases and patients a table's figures rest on."""
+
+from collections.abc import Collection, Sequence
+
+from runner.results.standings import Standing
+from runner.results.summary import Summary
+from runner.tasks import Task
+
+
+def size_of(summary: Summary, task: Task | None) -> str:
+    """Such as `40 of 123 cases scored, from 31 patients`. A `task` of None is all tasks.
+
+    Where rows differ, it gives the least and the most of those that have a score.
+    """
+    lines = summary.results[task] if task else summary.overall
+    counts = [summary.counts[task]] if task else list(summary.counts.values())
+    size = _scored(lines, sum(each.cases for each in counts))
+    if len(counts) > 1:
+        return f"{size}; a case counts once for each task"
+    stopped = counts and counts[0].selected < counts[0].drawn
+    return f"{size}; stopped early, of {counts[0].drawn:,} drawn" if stopped else size
+
+
+def counted(numbers: Collection[int], noun: str) -> str:
+    """`1 case`, `2 cases`, or `2 to 5 cases`."""
+    return f"{_span(numbers)} {noun}{'s' * (max(numbers) != 1)}"
+
+
+def _scored(lines: Sequence[Standing], selected: int) -> str:
+    figures = [line.figures for line in lines if line.figures.scored]
+    if not figures:
+        return f"0 of {counted([selected], 'case')} scored"
+    scored, patients = [each.scored for each in figures], [each.patients for each in figures]
+    part = f"{_span(scored)} of " if min(scored) < selected else ""
+    return f"{part}{counted([selected], 'case')} scored, from {counted(patients, 'patient')}"
+
+
+def _span(numbers: Collection[int]) -> str:
+    return " to ".join(f"{number:,}" for number in sorted({min(numbers), max(numbers)}))
