@@ -27,7 +27,7 @@ FLAG_TEXTS = {
     PANEL: ("Panel expanded", "A panel counts as those of its tests that the pool has."),
     UNRECORDED: (
         "Not recorded",
-        "The data cannot record this order, as with cultures and line flushes. It is a false positive, "
+        "The data cannot record this order, as with cultures. It is a false positive, "
         "however sensible it was.",
     ),
     DISAGREE: (
