@@ -27,9 +27,10 @@ def merge(
 
     console = make_console(stderr=as_json)
     with ExitStack() as stack:
-        sources = [stack.enter_context(Store(folder, create=False)) for folder in folders]
+        sources = [stack.enter_context(Store(folder, read_only=True)) for folder in folders]
         latest = dict.fromkeys(find_run(source).id for source in sources)
         store = stack.enter_context(Store(cache))
+        store.require_writable()
         for source in sources:
             added = 0 if source.path.samefile(store.path) else merge_into(store, source)
             note(console, f"{source.folder}: {added:,} new replies", "")

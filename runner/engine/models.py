@@ -179,7 +179,8 @@ def _with_first_sizes(model: Model, window: int | None, store: Store) -> Model:
     ]
     if (sizes := replies.pinned_sizes(store, model.id, declared)) is None:
         sizes = {name: getattr(model, name) for name in _SIZES}
-        replies.pin_sizes(store, model.id, declared, sizes)
+        if not store.read_only:
+            replies.pin_sizes(store, model.id, declared, sizes)
     return replace(model, **sizes)
 
 

@@ -92,6 +92,8 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
     """Plan, quote, check, confirm, execute, summarise. Nothing is sent before it executes."""
     with quoted(settings, dataset) as (quote, store):
         plan, client = quote.plan, Client()
+        store.require_writable()
+        store.owners.join()  # So that nothing is purged while the quote waits to be accepted.
         frontend.show(quote)
         _check_keys(quote)
         if quote.needs_confirmation and settings.budget is None:

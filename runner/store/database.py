@@ -1,9 +1,10 @@
 """Open the store, and write to it in short transactions."""
 
 import os
+import shlex
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,46 +13,63 @@ from sqlite_utils import Database
 
 from runner.errors import InputError, StoreError
 from runner.store.owners import Owners
+from runner.store.read_only import Reader, connect, is_writable
 from runner.store.schema import APPLICATION_ID, FORMAT, migrations
 from runner.store.views import VIEWS
 
 FILE_NAME = "clibench.db"
 _IGNORED = f"\n/{FILE_NAME}*\n/owners/\n".encode()
 _BUSY_TIMEOUT_S = 120
+_READER_PATIENCE_S = 3
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "panfs", "9p", "fuse.")
 
 
 class Store:
     """A folder with one SQLite file, which several processes may share. Use it from one thread."""
 
-    def __init__(self, folder: Path | str, *, create: bool = True) -> None:
+    def __init__(self, folder: Path | str, *, create: bool = True, read_only: bool = False) -> None:
+        """A store that cannot be written is opened as with `read_only`, which leaves its files alone."""
         self.folder = Path(folder).expanduser()
         self.path = self.folder / FILE_NAME
-        if not create and not self.path.is_file():
-            raise InputError(f"There is no store in {self.folder}. Name its folder with --cache.")
-        self.owners = Owners(self.folder / "owners")
-        with self._errors():
-            self._make_private()
-            self._connection = sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_S, isolation_level=None)
-            try:
-                # Two processes must not both find a migration pending.
-                with FileLock(self.folder / f"{FILE_NAME}.lock", mode=0o600):
-                    self._check_format()
-                    self._choose_journal()
-                    self._migrate()
-            except BaseException:
-                self._connection.close()
-                raise
+        self._erasing = self.folder / f"{FILE_NAME}.erasing"
+        self._reader: Reader | None = None
+        with self._errors(), ExitStack() as opened:
+            exists = self.path.is_file()
+            if not (exists or (create and not read_only)):
+                raise InputError(f"There is no store in {self.folder}. Name its folder with --cache.")
+            self.read_only = read_only or (exists and not is_writable(self.path))
+            self.owners = Owners(self.folder / "owners", read_only=self.read_only)
+            if self.read_only:
+                self._open_to_read(opened)
+            else:
+                self._open_to_write(opened)
+            self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self.close()
+        if error is None:
+            self.check_undisturbed()
 
     def close(self) -> None:
         self.owners.leave()
-        self._connection.close()
+        self._opened.close()
+
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise StoreError(
+                f"The store in {self.folder} is read-only, and this command must write to it. To work on a "
+                f"copy: python -m runner merge {shlex.quote(str(self.folder))} --cache NEW_FOLDER"
+            )
+
+    def check_undisturbed(self) -> None:
+        if self._reader and self._reader.was_disturbed:
+            raise StoreError(
+                f"The store in {self.folder} is read-only here, and its owner changed it while it was being "
+                "read. Disregard any output, and run the command again."
+            )
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
         """Stream a query's rows as tuples."""
@@ -68,6 +86,43 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction. It takes the write lock first: a deferred one would fail, not wait, in WAL."""
+        self.require_writable()
+        with self._transaction() as db:
+            yield db
+
+    @contextmanager
+    def erasing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction after which no file holds what it deleted. If killed, the next to open finishes."""
+        self.require_writable()
+        with self._errors():
+            if not self._empty_log():
+                raise StoreError(f"Another program is reading {self.path}. Close it, and try again.")
+            self._connection.execute("pragma secure_delete = on").fetchall()
+            with FileLock(self.folder / f"{FILE_NAME}.lock", mode=0o600):
+                self._erasing.touch(0o600)
+                with self._transaction() as db:
+                    yield db
+                if not self._erase():
+                    raise StoreError(
+                        f"Another program is reading {self.path}, so what was removed is still in its files. "
+                        "Close that program. The next command on this store then finishes the job."
+                    )
+
+    def _erase(self) -> bool:
+        """Rewrite the file from its live rows, since old text lingers in free pages and inside used ones."""
+        self._connection.execute("vacuum")
+        if done := self._empty_log():
+            self._erasing.unlink()
+        return done
+
+    def _empty_log(self) -> bool:
+        self._connection.execute(f"pragma busy_timeout = {_READER_PATIENCE_S * 1000}").fetchall()
+        busy, *_ = self._connection.execute("pragma wal_checkpoint(truncate)").fetchone()
+        self._connection.execute(f"pragma busy_timeout = {_BUSY_TIMEOUT_S * 1000}").fetchall()
+        return not busy
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         if self._connection.in_transaction:
             yield self._connection
             return
@@ -84,7 +139,7 @@ class Store:
     def attached(self, other: "Store") -> Iterator[None]:
         """Make another store's tables readable as `other.NAME`."""
         with self._errors():
-            self._connection.execute("attach ? as other", [str(other.path)])
+            self._connection.execute("attach ? as other", [other._uri])
             try:
                 yield
             finally:
@@ -104,6 +159,33 @@ class Store:
         self.owners.release_space()
         with suppress(sqlite3.Error):
             self._connection.execute("pragma wal_checkpoint(restart)").fetchall()
+
+    def _connect(self, uri: str, opened: ExitStack) -> None:
+        self._uri = uri
+        self._connection = opened.enter_context(closing(connect(uri, _BUSY_TIMEOUT_S)))
+
+    def _open_to_write(self, opened: ExitStack) -> None:
+        self._make_private()
+        self._connect(self.path.resolve().as_uri(), opened)
+        # Two processes must not both find a migration pending.
+        with FileLock(self.folder / f"{FILE_NAME}.lock", mode=0o600):
+            self._check_format()
+            self._choose_journal()
+            self._migrate()
+            if self._erasing.exists():
+                self._erase()
+
+    def _open_to_read(self, opened: ExitStack) -> None:
+        if not os.access(self.path, os.R_OK):
+            raise StoreError(f"You have no permission to read {self.path}. A store is private to its owner.")
+        reader = self._reader = opened.enter_context(closing(Reader(self.path, _BUSY_TIMEOUT_S)))
+        self._connect(reader.uri, opened)
+        self._check_format()
+        if migrations.pending(Database(self._connection, execute_plugins=False)):
+            reader.use_copy(self._connection)
+            self._connection.close()
+            self._connect(reader.uri, opened)
+            self._migrate()
 
     def _make_private(self) -> None:
         if not self.folder.is_dir():
@@ -147,7 +229,7 @@ class Store:
         present = dict(self.rows("select name, sql from sqlite_master where type = 'view'"))
         for name, query in VIEWS.items():
             if present.get(name) != (statement := f"CREATE VIEW {name} AS {query.strip()}"):
-                with self.writing() as db:
+                with self._transaction() as db:
                     db.execute(f"drop view if exists {name}")
                     db.execute(statement)
 

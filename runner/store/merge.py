@@ -61,4 +61,5 @@ def merge_into(store: Store, other: Store) -> int:
             "and owner in (select owner from other.invocations) "
             "and owner not in (select owner from other.invocations where state = 'running')"
         )
+        other.check_undisturbed()
     return added["replies"]

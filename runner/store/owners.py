@@ -5,8 +5,10 @@ rerun after `kill -9` need not wait for a lease to run out.
 """
 
 import shutil
+import sys
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,20 +17,30 @@ _SPARE_BYTES = 8 * 2**20
 
 
 class Owners:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        self._read_only = read_only
         self.me = uuid.uuid4().hex[:16]
         self._folder = folder
         self._lock = self._lock_of(self.me)
 
     def join(self) -> None:
         """Announce this process, and clear away what dead ones left."""
-        self._folder.mkdir(mode=0o700, exist_ok=True)
         # Without this, another process could take a lock file just made, and not yet locked, for dead.
-        with FileLock(self._folder / "joining", mode=0o600):
+        with self._door():
             for path in list(self._folder.glob("*.lock")):
                 if not self.is_alive(path.stem):
                     self._remove(path.stem)
             self._lock.acquire()
+
+    @contextmanager
+    def keeping_out(self) -> Iterator[None]:
+        """Let no process start work until the block ends."""
+        with self._door():
+            yield
+
+    def others_at_work(self) -> list[str]:
+        owners = (path.stem for path in self._folder.glob("*.lock"))
+        return [owner for owner in owners if owner != self.me and self.is_alive(owner)]
 
     def leave(self) -> None:
         if self._lock.is_locked:
@@ -38,6 +50,8 @@ class Owners:
     def is_alive(self, owner: str) -> bool:
         if owner == self.me:
             return True
+        if self._read_only:
+            return _is_locked(self._folder / f"{owner}.lock")
         if not (self._folder / f"{owner}.lock").exists():
             return False
         try:
@@ -55,6 +69,10 @@ class Owners:
     def release_space(self) -> None:
         (self._folder / f"{self.me}.spare").unlink(missing_ok=True)
 
+    def _door(self) -> FileLock:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        return FileLock(self._folder / "joining", mode=0o600)
+
     def _lock_of(self, owner: str) -> FileLock:
         return FileLock(self._folder / f"{owner}.lock", mode=0o600, thread_local=False)
 
@@ -62,3 +80,17 @@ class Owners:
         for path in list(self._folder.glob(f"{owner}.*")):
             with suppress(OSError):
                 path.unlink()
+
+
+def _is_locked(path: Path) -> bool:
+    """filelock opens a file to write it. One that cannot even be read counts as free."""
+    if sys.platform == "win32":
+        return path.exists()
+    import fcntl
+
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
