@@ -2,19 +2,22 @@
 
 import asyncio
 from dataclasses import dataclass, replace
-from functools import partial
 
+from runner.ask.asker import Stopped
 from runner.ask.budget import worst_case_usd
 from runner.ask.cache import LASTING, CallStats
 from runner.ask.jobs import JobWatcher
 from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
-from runner.provider.call import CallError, Request
-from runner.store import jobs
+from runner.ask.uploads import new_upload
+from runner.provider.call import CallError, Failure, Request
+from runner.store import jobs, uploads
 from runner.store.jobs import BatchJob
 
 SUBMISSIONS = 4
 _QUIET_S = 0.4  # With no new request for this long, the wave is whole.
+_FIRST_QUEUE_WAIT_S = 1.0
+_CREATION_GRACE_S = 10
 
 
 @dataclass(frozen=True)
@@ -26,34 +29,43 @@ class _Waiting:
 
 
 class BatchQueue:
-    def __init__(self, session: ModelSession, watcher: JobWatcher) -> None:
-        self._session, self._watcher = session, watcher
+    def __init__(self, session: ModelSession, watcher: JobWatcher, *, restricted: bool) -> None:
+        self._session, self._watcher, self._restricted = session, watcher, restricted
         self._queue: dict[str, _Waiting] = {}
         self._submitter: asyncio.Task[None] | None = None
         self._refused: dict[str, CallError] = {}
         self._most_lines: int | None = None
+        """Set once a job has been too large for the account's queue. Jobs then go one at a time."""
+        self._too_large: BatchJob | None = None
+        self._queue_full_s = 0.0
+        self._creating = False
 
     async def send(self, request: Request, stats: CallStats) -> None:
         """Return once the store has an outcome for `request`, or another process has taken it on."""
-        for submission in range(SUBMISSIONS):
-            stats.retries += submission > 0
-            if (job := await self._enqueue(request)) is None:
-                return
+        submissions = 0
+        while (job := await self._enqueue(request)) is not None:
             failures = await self._watcher.follow(job)
             error = self._refused.get(job) or failures.get(request.key)
             if error is None or error.failure in LASTING:
                 return
-            if error.failure not in RETRIED:
-                break
-            if len(failures) > 1 and job in self._watcher.failed_whole:
-                self._most_lines = len(failures) // 2  # Most often the account's limit on queued tokens.
-        assert error is not None
-        self._session.give_up(error)
+            # A full queue is no fault of this request's.
+            is_full = error.failure is Failure.SERVER_FULL and self._was_refused_whole(job)
+            submissions += not is_full
+            if error.failure not in RETRIED or submissions == SUBMISSIONS:
+                self._session.give_up(error)
+            if is_full or (len(failures) > 1 and job in self._watcher.failed_whole):
+                self._too_large = jobs.load_job(self._session.store, job)
+            stats.retries += 1
 
     async def close(self) -> None:
         if self._submitter:
+            if self._creating:  # Cut short, it would leave the job in doubt.
+                await asyncio.wait([self._submitter], timeout=_CREATION_GRACE_S)
             self._submitter.cancel()
             await asyncio.gather(self._submitter, return_exceptions=True)
+
+    def _was_refused_whole(self, job: str) -> bool:
+        return job in self._refused or job in self._watcher.failed_whole
 
     async def _enqueue(self, request: Request) -> str | None:
         worst_usd = worst_case_usd(self._session.model, request, batch=True)
@@ -71,6 +83,7 @@ class BatchQueue:
                 while seen != len(self._queue):
                     seen = len(self._queue)
                     await self._session.signal.sleep(_QUIET_S)
+                await self._make_room()
                 first = next(iter(self._queue.values()))
                 if not self._session.cache.is_taken(first.request.key):
                     await self._session.wait_for_budget(first.worst_usd)
@@ -99,6 +112,27 @@ class BatchQueue:
                     waiting.job.set_result(job_id)
         if lines and self._most_lines:
             await self._watcher.follow(job.id)
+            if not self._was_refused_whole(job.id):
+                self._most_lines, self._queue_full_s = 2 * self._most_lines, 0
+
+    async def _make_room(self) -> None:
+        """After a job that was too large: wait for our other jobs, else halve, else wait for others' jobs."""
+        session, job, self._too_large = self._session, self._too_large, None
+        if job is None:
+            return
+        if await self._watcher.follow_all():
+            self._most_lines = job.size
+        elif job.size > 1:
+            self._most_lines = job.size // 2
+        elif self._queue_full_s >= session.patience(has_answered=True):
+            session.stop_model(
+                "the account's batch queue has no room for even one request. Resume when its other jobs "
+                "have ended, raise its limit on queued tokens, or use --no-batch."
+            )
+        else:
+            wait_s = max(self._queue_full_s, _FIRST_QUEUE_WAIT_S)
+            self._most_lines, self._queue_full_s = self._watcher.service.max_rows, self._queue_full_s + wait_s
+            await session.signal.sleep(wait_s)
 
     def _fill(self, job: BatchJob) -> tuple[BatchJob, list[bytes], list[tuple[_Waiting, str | None]]]:
         """Record a job of as many queued requests as the provider's limits and the budget allow."""
@@ -119,28 +153,72 @@ class BatchQueue:
                     size += len(line) + 1
             if lines:
                 job = jobs.save_job(session.store, replace(job, size=len(lines)))
+                upload = new_upload(job, session.model, service, restricted=self._restricted)
+                uploads.record(session.store, upload)
         self._watcher.submitting.add(job.id)
         for waiting, _ in placed:
             del self._queue[waiting.request.key]
         return job, lines, placed
 
     async def _submit(self, job: BatchJob, lines: list[bytes]) -> None:
-        session, service = self._session, self._watcher.service
-
-        async def create() -> str | None:
-            try:
-                return await service.create(job.id, lines, file_id)
-            except CallError as error:
-                if error.maybe_billed:
-                    return None  # The job may exist. The watcher looks for it, as it would after a kill.
-                raise
-
+        """Every error that gets here was a refusal, or came before the job was asked for: there is no job."""
+        session = self._session
         try:
-            file_id = await with_retries(partial(service.upload, lines), session.signal.sleep)
-            job = jobs.save_job(session.store, replace(job, file_id=file_id or ""))
+            if self._watcher.service.takes_file:
+                job = await self._upload(job, lines)
+            else:
+                job = jobs.save_job(session.store, replace(job, file_id=""))
             session.store.sync()
-            if provider_id := await with_retries(create, session.signal.sleep):
-                jobs.save_job(session.store, replace(job, state="submitted", provider_id=provider_id))
+            if provider_id := await self._create(job, lines):
+                jobs.identify(session.store, job.id, provider_id)
         except CallError as error:
             self._refused[job.id] = error
-            self._watcher.end(job, CallError(error.failure, str(error)))
+            self._watcher.end(job.id, CallError(error.failure, str(error)))
+        except Stopped:
+            self._watcher.end(job.id, CallError(Failure.TRANSIENT, "The batch job was never submitted."))
+            raise
+
+    async def _upload(self, job: BatchJob, lines: list[bytes]) -> BatchJob:
+        session, lost = self._session, 0
+
+        async def attempt() -> str:
+            nonlocal lost
+            lost += 1  # Until the provider says otherwise, there is a file whose id we lack.
+            try:
+                file_id = await self._watcher.service.upload(job.file_name, lines)
+            except CallError as error:
+                lost -= not error.maybe_billed
+                raise
+            lost -= 1
+            return file_id
+
+        session.store.sync()
+        try:
+            file_id = await with_retries(attempt, session.signal.sleep)
+            return jobs.save_job(session.store, replace(job, file_id=file_id))
+        finally:
+            if not lost:
+                uploads.set_state(session.store, job.id, "traced")
+
+    async def _create(self, job: BatchJob, lines: list[bytes]) -> str | None:
+        """None if the job may exist. The watcher then looks for it, as it would after a kill."""
+        session = self._session
+
+        async def attempt() -> str | CallError | None:
+            session.signal.check()
+            self._creating = True
+            try:
+                return await self._watcher.service.create(job.id, lines, job.file_id or None)
+            except CallError as error:
+                if error.maybe_billed:
+                    return None
+                if error.failure is Failure.SERVER_FULL:
+                    return error  # Not retried as it is: it may be too large for an empty queue.
+                raise
+            finally:
+                self._creating = False
+
+        outcome = await with_retries(attempt, session.signal.sleep)
+        if isinstance(outcome, CallError):
+            raise outcome
+        return outcome

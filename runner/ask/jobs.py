@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
-from runner.provider.call import CallError, Failure
-from runner.store import jobs
+from runner.ask.uploads import deletable, delete_upload
+from runner.provider.call import CallError, Failure, NotFoundError
+from runner.store import jobs, uploads
 from runner.store.jobs import BatchJob
 
 if TYPE_CHECKING:
@@ -21,8 +23,8 @@ Failures = Mapping[str, CallError]
 """Why calls of a job gave no reply, by request key."""
 
 _FIRST_POLL_S, _LONGEST_POLL_S = 0.2, 60
-_LOOKS_FOR_LOST_JOB_S = (0, 1, 3)  # The provider may still be making it.
-_RESULTS_KEPT_S = 31 * 86400
+_LONGEST_LOOK_S = 10  # Between two looks for a job that cannot be found.
+_LAST_LOOKS_S = 1  # For a job that the user has given up, in case it has appeared since.
 
 
 class JobWatcher:
@@ -31,6 +33,8 @@ class JobWatcher:
     def __init__(self, session: ModelSession) -> None:
         self._session = session
         self._watches: dict[str, asyncio.Task[Failures]] = {}
+        self._missing_s: dict[str, float] = {}
+        """How long each job has been looked for since it was last seen."""
         self.submitting: set[str] = set()
         self.failed_whole: set[str] = set()
         self.collected: set[str] = set()
@@ -51,6 +55,13 @@ class JobWatcher:
         async with self._session.signal.waiting():
             return await asyncio.shield(self._watches[job])
 
+    async def follow_all(self) -> bool:
+        """Return when no job is being followed. False if none was."""
+        running = [job for job, watch in self._watches.items() if not watch.done()]
+        for job in running:
+            await self.follow(job)
+        return bool(running)
+
     async def close(self) -> None:
         for watch in self._watches.values():
             watch.cancel()
@@ -58,14 +69,15 @@ class JobWatcher:
         if "service" in self.__dict__:
             await self.service.close()
 
-    def end(self, job: BatchJob, error: CallError | None) -> Failures:
+    def end(self, job_id: str, error: CallError | None, *, abandon: bool = False) -> Failures:
         """Close a job, and whatever calls are still open in it with `error`, or else as possibly billed."""
         session = self._session
         with session.store.writing():
-            calls = jobs.open_calls(session.store, job.id)
+            calls = jobs.open_calls(session.store, job_id)
             for call in calls.values():
                 session.fail(call, error)
-            jobs.save_job(session.store, replace(job, state="ended"))
+            if not (job := jobs.load_job(session.store, job_id)).is_over:
+                jobs.save_job(session.store, replace(job, state="abandoned" if abandon else "ended"))
         return dict.fromkeys(calls, error or CallError(Failure.TRANSIENT, "The batch job gave no result."))
 
     async def _watch(self, job_id: str) -> Failures:
@@ -73,11 +85,11 @@ class JobWatcher:
         calls = jobs.open_calls(session.store, job_id)
         session.budget.followed_jobs += 1
         try:
-            job = await self._once_submitted(job_id)
-            return {} if job.state == "ended" else await self._wait_and_collect(job)
+            await self._once_submitted(job_id)
+            failures = await self._find_and_collect(job_id)
         except CallError as error:
-            if time.time() - job.created_at > _RESULTS_KEPT_S:
-                return self.end(job, None)
+            if self._has_expired(jobs.load_job(session.store, job_id)):
+                return self.end(job_id, None)
             if error.failure is Failure.BAD_KEY:
                 session.give_up(error)
             session.stop_model(f"its batch job cannot be read just now. ({error})")
@@ -86,42 +98,72 @@ class JobWatcher:
             self.statuses.pop(job_id, None)
             for call in calls.values():  # Another process that follows the job may have settled them.
                 session.budget.forget(call)
+        for job, upload in deletable(session.store, job_id):
+            await delete_upload(session.store, session.model, self.service, job, upload)
+        return failures
 
-    async def _once_submitted(self, job_id: str) -> BatchJob:
+    async def _once_submitted(self, job_id: str) -> None:
         store = self._session.store
         while (job := jobs.load_job(store, job_id)).state == "submitting":
             mine = job.owner == store.owners.me
             if not (job_id in self.submitting if mine else store.owners.is_alive(job.owner)):
-                return jobs.load_job(store, job_id)
+                return
             await self._session.signal.sleep(_FIRST_POLL_S)
-        return job
 
-    async def _wait_and_collect(self, job: BatchJob) -> Failures:
-        for provider_id in [job.provider_id] if job.provider_id else await self._candidates(job):
+    async def _find_and_collect(self, job_id: str) -> Failures:
+        """A job that may exist and cannot be found keeps its requests and its money, however long for."""
+        session = self._session
+        strangers: set[str] = set()
+        while not (job := jobs.load_job(session.store, job_id)).is_over:  # Another process may end it.
+            if job.file_id is None:
+                return self.end(job_id, CallError(Failure.TRANSIENT, "The batch job was never submitted."))
+            with suppress(NotFoundError):
+                if (failures := await self._look(job, strangers)) is not None:
+                    return failures
+            missing_s = self._missing_s.get(job_id, 0)
+            given_up = session.resubmit and job.owner != session.store.owners.me
+            if missing_s >= _LAST_LOOKS_S and (given_up or self._has_expired(job)):
+                return self.end(job_id, None, abandon=True)
+            if missing_s >= session.patience(has_answered=True) and not given_up:
+                session.stop_model(_in_doubt(job, missing_s))
+            self.statuses[job_id] = f"looking for the batch {job.description}"
+            wait_s = min(max(missing_s / 2, _FIRST_POLL_S), _LONGEST_LOOK_S)
+            self._missing_s[job_id] = missing_s + wait_s
+            await session.signal.sleep(wait_s)
+        return {}
+
+    async def _look(self, job: BatchJob, strangers: set[str]) -> Failures | None:
+        """Wait for the job and collect it, if it can be found. Adds the jobs of others to `strangers`."""
+        store = self._session.store
+        candidates = [job.provider_id] if job.provider_id else await self._candidates(job, strangers)
+        for provider_id in candidates:
+            if not job.provider_id and self.service.labels_jobs:
+                job = jobs.identify(store, job.id, provider_id)
             await self._until_ended(job, provider_id)
             failures = await self._outlasting_outage(partial(self._collect, job, provider_id))
-            if failures is not None:
-                failures = {**failures, **self.end(replace(job, provider_id=provider_id), None)}
-                if _is_identified(job):  # Never delete what may be somebody else's.
-                    await self.service.discard(provider_id, job.file_id or None)
-                return failures
-        return self.end(job, CallError(Failure.TRANSIENT, "The batch job never reached the provider."))
+            if failures is None:
+                strangers.add(provider_id)
+                continue
+            with store.writing():
+                if not job.provider_id and provider_id != candidates[-1]:
+                    uploads.set_state(store, job.id, "shared")
+                jobs.identify(store, job.id, provider_id)
+                return {**failures, **self.end(job.id, None)}
+        return None
 
-    async def _candidates(self, job: BatchJob) -> list[str]:
+    async def _candidates(self, job: BatchJob, strangers: set[str]) -> list[str]:
         """The provider's jobs that may be this one, whose id was never recorded."""
-        if job.file_id is None:
-            return []
         find = partial(self.service.find, job.id, job.file_id or None, job.size, job.created_at)
-        for wait_s in _LOOKS_FOR_LOST_JOB_S:
-            await self._session.signal.sleep(wait_s)
-            found = await self._outlasting_outage(find)
-            if unclaimed := [each for each in found if not jobs.is_known(self._session.store, each)]:
-                return unclaimed
-        return []
+        found = await self._outlasting_outage(find)
+        return [each for each in found if not (each in strangers or jobs.is_known(self._session.store, each))]
+
+    def _has_expired(self, job: BatchJob) -> bool:
+        return time.time() - job.created_at > self.service.kept_s
 
     async def _until_ended(self, job: BatchJob, provider_id: str) -> None:
         wait_s = _FIRST_POLL_S
         while not (status := await self._outlasting_outage(partial(self.service.status, provider_id))).ended:
+            self._missing_s.pop(job.id, None)
             self.statuses[job.id] = f"batch job {provider_id}: {status.done} of {job.size} done"
             await self._session.signal.sleep(wait_s)
             wait_s = min(wait_s * 1.25, _LONGEST_POLL_S)
@@ -130,11 +172,11 @@ class JobWatcher:
         """Settle the job's calls. None if it turns out to be somebody else's."""
         session = self._session
         calls = jobs.open_calls(session.store, job.id)
-        ours = _is_identified(job)
+        ours = bool(job.provider_id)
         failures = {}
         if (error := (await self.service.status(provider_id)).error) and ours:
             self.failed_whole.add(job.id)
-            return self.end(job, error)
+            return self.end(job.id, error)
         async for key, result in self.service.results(provider_id):
             if call := calls.pop(key, None):
                 ours = True
@@ -159,6 +201,10 @@ class JobWatcher:
                     raise
 
 
-def _is_identified(job: BatchJob) -> bool:
-    """Without an id or a file, a job is only guessed at, by its time and its size."""
-    return bool(job.provider_id or job.file_id)
+def _in_doubt(job: BatchJob, missing_s: float) -> str:
+    what = f"the batch job {job.provider_id}" if job.provider_id else f"a batch {job.description}"
+    return (
+        f"{what} may be running, and could not be found in {missing_s:.0f} s. Its money stays reserved, and "
+        "a resume looks again. If the provider's console shows no such job, add --resubmit to send its "
+        "requests again; its reservation then counts as possibly spent."
+    )

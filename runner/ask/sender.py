@@ -47,7 +47,7 @@ class Sender:
         self._sizes = sizes
         self.session, self._limiter, self._client, self._restricted = session, limiter, client, restricted
         self.jobs = JobWatcher(session)
-        self._batch = BatchQueue(session, self.jobs) if batch else None
+        self._batch = BatchQueue(session, self.jobs, restricted=restricted) if batch else None
         self._quota_tokens = QuotaTokens(counts_cap=session.model.provider.tpm_counts_cap)
 
     @property

@@ -30,6 +30,8 @@ class ModelSession:
     request_stop: Callable[[StopReason], None]
     """The scheduler's `stop`, which sets the signal of each model that the reason concerns."""
     patience_s: float | None = None
+    resubmit: bool = False
+    """The user's word that an earlier command's batch jobs that cannot be found may be sent again."""
 
     async def wait_for_budget(self, worst_usd: float | None) -> None:
         async with self.signal.waiting():

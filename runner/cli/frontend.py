@@ -113,11 +113,12 @@ def _leave(status: int) -> NoReturn:
 
 
 def _command_line() -> str:
-    """What was typed, less any credentials in the base URL."""
+    """What was typed, less any credentials in the base URL, and --resubmit, which is for this once."""
     words = [
         re.sub(r"^(--api-base=)?(\w+://)?.*@|[?&](?!api-version)[^&]*", r"\1\2", word)
         if before == "--api-base" or word.startswith("--api-base=")
         else word
         for before, word in pairwise(sys.argv)
+        if word != "--resubmit"
     ]
     return shlex.join(["python", "-m", "runner", *words])

@@ -35,6 +35,7 @@ def run(
     price: Annotated[str | None, _option("IN,OUT", "USD per million input and output tokens.")] = None,
     precision: Annotated[float | None, _option("W", "Stop a task once every 95% interval is within W.")] = None,
     batch: Annotated[bool | None, _option(None, "Use batch APIs, at half price, where there is one.", "--batch/--no-batch")] = None,
+    resubmit: Annotated[bool | None, _option(None, "Send again the requests of an earlier batch job that cannot be found.", "--resubmit")] = None,
     yes: Annotated[bool, _option(None, "Accept the quote without asking.", "--yes", "-y")] = False,
     allow_restricted: Annotated[list[str] | None, _option("NAME,...", "Providers that may be sent restricted records. NAME:batch also allows uploads.")] = None,
     api_base: Annotated[str | None, _option("URL", "The provider's base URL.")] = None,

@@ -12,20 +12,24 @@ def runs(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """List runs, latest first, with their state, cost and the command that resumes them."""
+    from runner.ask.uploads import describe_remaining
     from runner.results.listing import list_runs
     from runner.store.database import FILE_NAME, Store
     from runner.terminal.console import make_console
     from runner.terminal.listing import print_runs
     from runner.terminal.tables import note
 
-    listed = []
+    listed, uploads = [], []
     if (cache.expanduser() / FILE_NAME).exists():
         with Store(cache, create=False) as store:
-            listed = list_runs(store)
+            listed, uploads = list_runs(store), describe_remaining(store)
     if as_json:
-        print(json.dumps({"runs": [each.as_json() for each in listed]}))
+        print(json.dumps({"runs": [each.as_json() for each in listed], "uploads": uploads}))
     else:
-        print_runs(make_console(), listed)
+        console = make_console()
+        print_runs(console, listed)
+        for upload in uploads:
+            note(console, f"\n{upload}", "yellow")
     if not listed:
         note(
             make_console(stderr=True), f"There are no runs in {cache}. Name another folder with --cache.", ""

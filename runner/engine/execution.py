@@ -15,6 +15,7 @@ from runner.ask.session import ModelSession
 from runner.ask.stop import Cause, StopReason
 from runner.ask.token_quota import RequestSizes
 from runner.engine.answers import ResultWriter, ScoringWorker
+from runner.engine.cleanup import delete_uploads
 from runner.engine.models import provider_limits
 from runner.engine.progress import Progress, RowProgress, TaskProgress
 from runner.engine.quote import Quote
@@ -23,11 +24,12 @@ from runner.engine.worker import RowWorker
 from runner.errors import StoreError
 from runner.provider.client import Client
 from runner.provider.litellm.executor import CallExecutor
-from runner.store import Store, ledger, runs
+from runner.store import Store, jobs, ledger, runs
 from runner.store.records import Invocation, State
 from runner.version import __version__
 
 _GRACE_S, _FREE_GRACE_S = 15, 2
+_CLEANUP_S, _HURRIED_CLEANUP_S = 30, 3
 
 
 class Execution:
@@ -75,6 +77,7 @@ class Execution:
             for sender in senders.values():
                 await sender.close()
             await self._client.close()
+            await self._clean_up()
             invocation = self._end(invocation)
         if scheduler.fault:
             raise scheduler.fault
@@ -85,12 +88,21 @@ class Execution:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as self._grace, asyncio.TaskGroup() as group:
+                    group.create_task(delete_uploads(self._plan, self._store, within_s=_CLEANUP_S))
                     for worker in workers:
                         group.create_task(worker.run())
         finally:
             self._grace = None
             saving.cancel()
             await asyncio.gather(saving, return_exceptions=True)
+
+    async def _clean_up(self) -> None:
+        """A stop may have cut a submission or a deletion short."""
+        with suppress(StoreError):
+            jobs.end_unsent_jobs(self._store, mine=True)
+        if self.interrupts < 2:
+            within_s = _HURRIED_CLEANUP_S if self.interrupts else _CLEANUP_S
+            await delete_uploads(self._plan, self._store, within_s=within_s)
 
     async def _save_every_second(self) -> None:
         while True:
@@ -106,6 +118,7 @@ class Execution:
         prices = {name: target.model.price for name, target in plan.targets.items()}
         with store.writing():
             ledger.write_off_dead_calls(store)
+            jobs.end_unsent_jobs(store)
             for name, price in prices.items():
                 if price:
                     ledger.price_unpriced(store, name, price)
@@ -138,7 +151,7 @@ class Execution:
             cache = ReplyCache(store, model, again=plan.settings.ask_again)
             session = ModelSession(
                 model, store, cache, self._budget, scheduler.signals[name], scheduler.stop,
-                plan.settings.patience,
+                plan.settings.patience, plan.settings.resubmit,
             )  # fmt: skip
             limits = provider_limits(model, plan.settings)
             shared = ceilings.setdefault((provider.name, model.endpoint), Ceilings(limits))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from runner.ask.decisions import Decisions
+from runner.ask.uploads import describe_remaining
 from runner.cases import Dataset
 from runner.engine.execution import Execution
 from runner.engine.plan import Plan, make_plan
@@ -51,10 +52,12 @@ class Ending:
     """How many answers rest on a reply that an earlier parser accepted, and this one would follow up."""
     would_ask_again: int
     """How many rest on an overflow or an unfinished reply that an earlier version stored."""
+    uploads: list[str]
+    """What providers may still hold of the store's batch jobs, in words."""
 
     @property
     def notes(self) -> list[str]:
-        notes = []
+        notes = list(self.uploads)
         if count := self.would_reprompt:
             notes.append(
                 f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply "
@@ -112,6 +115,7 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
             execution.interrupts,
             _would_reprompt(plan, store, invocation),
             whole.doubtful,
+            uploads=describe_remaining(store),
         )
 
 

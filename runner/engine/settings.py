@@ -196,6 +196,7 @@ class Settings(ModelSettings):
     budget: Money | None = None
     precision: Annotated[float, Field(gt=0, lt=0.5)] | None = None
     batch: bool = False
+    resubmit: bool = False
     patience: Rate | None = None
     allow_restricted: Words = ()
 

@@ -112,3 +112,10 @@ class CallError(Exception):
         self.failure = failure
         self.maybe_billed = maybe_billed
         self.quota = quota or Quota()
+
+
+class NotFoundError(CallError):
+    """The provider says that it has no such batch job, file or API. It may be wrong."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Failure.UNKNOWN_MODEL, message)

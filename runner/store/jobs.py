@@ -3,6 +3,7 @@
 import time
 import uuid
 from dataclasses import astuple, dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from runner.store.database import Store
@@ -15,12 +16,27 @@ class BatchJob:
     model: str
     endpoint: str | None
     owner: str
-    state: Literal["submitting", "submitted", "ended"]
+    state: Literal["submitting", "submitted", "ended", "abandoned"]
+    """`abandoned` if it could not be found, and its requests were freed to be sent again."""
     file_id: str | None
     """None until the upload is done, after which the job may exist. Empty if the provider takes no file."""
     provider_id: str | None
     size: int
     created_at: float
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in ("ended", "abandoned")
+
+    @property
+    def file_name(self) -> str:
+        return f"clibench-{self.id}.jsonl"
+
+    @property
+    def description(self) -> str:
+        """What to look for in the provider's console."""
+        when = datetime.fromtimestamp(self.created_at, UTC)
+        return f"job of {self.size:,} request{'s' * (self.size != 1)} from {when:%Y-%m-%d %H:%M} UTC"
 
 
 def new_job(store: Store, model: str, endpoint: str | None) -> BatchJob:
@@ -37,6 +53,31 @@ def save_job(store: Store, job: BatchJob) -> BatchJob:
 
 def load_job(store: Store, job: str) -> BatchJob:
     return BatchJob(*store.row("select * from jobs where id = ?", [job]))
+
+
+def identify(store: Store, job: str, provider_id: str) -> BatchJob:
+    """Record the provider's id for a job, which another process may have ended meanwhile."""
+    with store.writing() as db:
+        db.execute(
+            "update jobs set provider_id = ?, state = iif(state = 'submitting', 'submitted', state) "
+            "where id = ?",
+            [provider_id, job],
+        )
+    return load_job(store, job)
+
+
+def end_unsent_jobs(store: Store, *, mine: bool = False) -> None:
+    """Free the money and the requests of jobs whose process stopped before it asked the provider for them."""
+    query = "select id, owner from jobs where state = 'submitting' and file_id is null"
+    with store.writing() as db:
+        for job, owner in db.execute(query).fetchall():
+            if mine if owner == store.owners.me else not store.owners.is_alive(owner):
+                db.execute("delete from calls where state = 'sent' and job = ?", [job])
+                db.execute("update jobs set state = 'ended' where id = ?", [job])
+
+
+def request_keys(store: Store, job: str) -> set[str]:
+    return {key for (key,) in store.rows("select key from calls where job = ?", [job])}
 
 
 def is_known(store: Store, provider_id: str) -> bool:

@@ -75,6 +75,12 @@ def end_call(store: Store, call: OpenCall, *, maybe_billed: bool) -> None:
         db.execute(f"{change} where id = ? and state = 'sent'", [call.id])
 
 
+def release_job(store: Store, job: str) -> None:
+    """An abandoned batch job turns out never to have been made, so nothing was spent on it."""
+    with store.writing() as db:
+        db.execute("delete from calls where job = ? and state = 'possibly billed'", [job])
+
+
 def write_off_dead_calls(store: Store) -> None:
     """Whatever a killed process had in flight was possibly billed. Its batch jobs live on."""
     owners = list(store.rows("select distinct owner from calls where state = 'sent' and job is null"))

@@ -8,7 +8,7 @@ from runner.store.database import Store
 # Not `spend`, which triggers keep in step with `calls`.
 _TABLES = (
     "messages", "requests", "replies", "rejections", "tool_results", "model_sizes",
-    "calls", "jobs", "runs", "invocations", "selection", "cases", "answers",
+    "calls", "jobs", "uploads", "runs", "invocations", "selection", "cases", "answers",
 )  # fmt: skip
 # Where both stores have a reply to a request, this one's stands, and a decision on the other does not apply.
 _THEIR_DECISIONS = (
@@ -49,6 +49,16 @@ def merge_into(store: Store, other: Store) -> int:
         db.execute(
             "update calls set state = theirs.state, nano_usd = theirs.nano_usd from other.calls as theirs "
             "where calls.id = theirs.id and calls.state = 'sent' and theirs.state != 'sent'"
+        )
+        db.execute(
+            "update jobs set state = theirs.state, file_id = theirs.file_id, "
+            "provider_id = coalesce(theirs.provider_id, jobs.provider_id) from other.jobs as theirs "
+            "where jobs.id = theirs.id and (jobs.state = 'submitting' and theirs.file_id is not null "
+            "or jobs.state = 'submitted' and theirs.state != 'submitting')"
+        )
+        db.execute(
+            "update uploads set state = theirs.state from other.uploads as theirs where "
+            "uploads.job = theirs.job and (uploads.state = 'untraced' or theirs.state = 'deleted')"
         )
         db.execute(
             "update invocations set state = theirs.state, problems = theirs.problems "

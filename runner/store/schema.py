@@ -57,7 +57,7 @@ create trigger call_removed after delete on calls begin
     update spend set nano_usd = nano_usd - coalesce(old.nano_usd, 0)
     where run = old.run and shard = old.shard;
 end;
--- A batch job is `submitting`, `submitted` or `ended`.
+-- A batch job is `submitting`, `submitted`, `ended` or `abandoned`.
 create table jobs (
     id text primary key, model text not null, endpoint text, owner text not null, state text not null,
     file_id text, provider_id text, size integer not null, created_at real not null
@@ -167,3 +167,23 @@ _REJECTION_WINDOWS = (
 def add_rejection_windows(db: Database) -> None:
     for statement in _REJECTION_WINDOWS:
         db.execute(statement)
+
+
+_UPLOADS = """
+create table uploads (
+    -- What a batch job may have left with its provider: `untraced`, `traced`, `shared` or `deleted`.
+    job text primary key, state text not null, account text, restricted integer not null, expires_at real
+)
+"""
+
+
+@migrations()
+def add_uploads(db: Database) -> None:
+    db.execute(_UPLOADS)
+    # Format 1 deleted the files of the jobs that it collected, and no others. It asked for no expiry.
+    db.execute(
+        "insert into uploads select id, 'traced', null, exists (select 1 from calls join runs "
+        "on runs.id = run where job = jobs.id and json_extract(definition, '$.restricted')), "
+        "iif(model like 'azure/%', null, created_at + 31 * 86400) "
+        "from jobs where state != 'ended' or (provider_id is null and file_id != '')"
+    )

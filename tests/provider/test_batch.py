@@ -8,7 +8,7 @@ import pytest
 
 from runner.errors import InputError
 from runner.provider.batch import batch_service
-from runner.provider.call import CallError, Failure
+from runner.provider.call import CallError, Failure, NotFoundError
 from runner.provider.reply import read_reply
 from tests.rigs.calls import LOOKUP, SCHEMA, default_model, request_for, send
 from tests.rigs.loopback import Answer, Fault, Loopback
@@ -36,9 +36,13 @@ def using(model, steps):
     return asyncio.run(run())
 
 
+async def upload(service, rows):
+    return await service.upload("rows.jsonl", rows) if service.takes_file else None
+
+
 async def submit(service, requests, token="token"):
     rows = [service.row(request) for request in requests]
-    file_id = await service.upload(rows)
+    file_id = await upload(service, rows)
     return await service.create(token, rows, file_id), file_id
 
 
@@ -55,21 +59,28 @@ def run_job(model, requests):
     return [results[request.key] for request in requests]
 
 
-def test_a_job_from_upload_to_discard(server, model):
+def test_a_job_from_upload_to_deletion(server, model):
     server.batch_delay_s, server.answer = 3600, lambda seen: seen.messages[-1]["content"].upper()
     requests = [request_for(model, f"case {number}\u2028é") for number in range(12)]
 
     async def steps(service):
         job_id, file_id = await submit(service, requests)
         running = await service.status(job_id)
+        with pytest.raises(CallError, match=r"still running|rejected"):
+            await service.delete_results(job_id)
         server.batch_delay_s = 0
         ended, results = await service.status(job_id), await collect(service, job_id)
-        await service.discard(job_id, file_id)
-        return running, ended, results, await service.status(job_id)
+        if file_id:
+            assert await service.find_files("rows.jsonl") == [file_id]
+            await service.delete_file(file_id)
+        await service.delete_results(job_id)
+        with pytest.raises(NotFoundError):
+            await collect(service, job_id)
+        return running, ended, results
 
-    running, ended, results, gone = using(model, steps)
+    running, ended, results = using(model, steps)
 
-    assert (running.ended, running.done, running.total) == (False, 0, 12)
+    assert (running.ended, running.done, running.total) == (False, 0, 12 * (model.provider.name != "azure"))
     assert (ended.ended, ended.done, ended.error) == (True, 12, None)
     assert list(results) != [request.key for request in requests]
     replies = [read_reply(results[request.key]) for request in requests]
@@ -78,7 +89,7 @@ def test_a_job_from_upload_to_discard(server, model):
         server.bill_usd
     )
     assert server.files == {}
-    assert (gone.ended, gone.error.maybe_billed) == (True, True)
+    assert None not in server.expiries.values()
 
 
 @pytest.mark.parametrize("parameters", [{}, {"response_format": SCHEMA}, {"tools": [LOOKUP]}])
@@ -133,7 +144,7 @@ def test_a_job_whose_id_was_lost_is_found_among_others(server, model, kind):
         await submit(service, [request_for(model, "old"), request_for(model, "older")], "old")
         server.jobs[0].created -= 3600
         rows = [service.row(request_for(model, text)) for text in ("a", "b")]
-        file_id = await service.upload(rows)
+        file_id = await upload(service, rows)
         before = await service.find("lost", file_id, 2, began)
         server.on_create = lambda job: Fault(kind)
         with pytest.raises(CallError) as raised:
@@ -160,7 +171,7 @@ def test_a_refused_job_is_known_not_to_exist(server, model, kind, failure):
 
 @pytest.mark.parametrize(
     ("code", "failure"),
-    [("token_limit_exceeded", Failure.RATE_LIMIT), ("model_not_found", Failure.UNKNOWN_MODEL)],
+    [("token_limit_exceeded", Failure.SERVER_FULL), ("model_not_found", Failure.UNKNOWN_MODEL)],
 )
 def test_a_job_that_fails_whole_raises_its_error(server, code, failure):
     server.batch_failure = code

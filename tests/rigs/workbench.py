@@ -12,6 +12,7 @@ from contextlib import closing
 import runner
 
 MODEL = "openai/gpt-6-luna"
+AZURE = "azure/gpt-6-luna"
 CLAUDE = "anthropic/claude-haiku-5-5"
 GEMINI = "gemini/gemini-3.5-flash-lite"
 _GOLD = {

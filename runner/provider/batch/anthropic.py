@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -31,6 +30,9 @@ _STATUSES = {
 class AnthropicBatches(BatchService):
     max_rows = 100_000
     max_bytes = 255_000_000
+    kept_s = 29 * 86400
+    takes_file = False
+    labels_jobs = False
     _library = anthropic
 
     def __init__(self, model: Model) -> None:
@@ -46,9 +48,6 @@ class AnthropicBatches(BatchService):
         draft = self._draft(request)
         self._betas.update(filter(None, draft.headers.get("anthropic-beta", "").split(",")))
         return json.dumps({"custom_id": request.key, "params": draft.body}).encode()
-
-    async def upload(self, rows: list[bytes]) -> None:
-        return None
 
     async def create(self, token: str, rows: list[bytes], file_id: str | None) -> str:
         headers = {"content-type": "application/json"}
@@ -76,7 +75,7 @@ class AnthropicBatches(BatchService):
                     found.append(job["id"])
         return found[::-1]
 
-    async def _status(self, job_id: str) -> JobStatus:
+    async def status(self, job_id: str) -> JobStatus:
         with self._calling() as sdk:
             job = fields(await sdk.messages.batches.retrieve(job_id), "request_counts")
         total = sum(job["request_counts"].values())
@@ -91,10 +90,9 @@ class AnthropicBatches(BatchService):
         async for row in self._lines(f"{_PATH}/{job_id}/results"):
             yield row["custom_id"], self._result(row["result"])
 
-    async def discard(self, job_id: str | None, file_id: str | None) -> None:
-        if job_id:
-            with suppress(CallError), self._calling() as sdk:
-                await sdk.messages.batches.delete(job_id, timeout=CONNECT_TIMEOUT_S)
+    async def delete_results(self, job_id: str) -> None:
+        with self._calling() as sdk:
+            await sdk.messages.batches.delete(job_id, timeout=CONNECT_TIMEOUT_S)
 
     def _result(self, result: Mapping[str, Any]) -> Result:
         if result["type"] == "succeeded":

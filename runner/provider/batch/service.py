@@ -14,7 +14,7 @@ import httpx2
 
 from runner.logs import silenced
 from runner.provider.arguments import NO_KEY
-from runner.provider.call import CallError, Failure, Request
+from runner.provider.call import CallError, Failure, NotFoundError, Request
 from runner.provider.client import Client, Draft
 from runner.provider.connections import CONNECT_TIMEOUT_S, broken_connection, login_header
 from runner.provider.endpoint import is_loopback
@@ -42,16 +42,21 @@ class JobStatus:
     """Why the job has no results at all, if it has none."""
 
 
-class NotFoundError(CallError):
-    """The provider has no such job, file or API."""
-
-
 class BatchService(ABC):
-    """One model's batch jobs. Every method that uses the network raises `CallError`."""
+    """One model's batch jobs. Every method that uses the network raises `CallError`.
+
+    A 404 is a `NotFoundError`, and a job that the account's queue has no room for is `SERVER_FULL`.
+    """
 
     max_rows: int
     max_bytes: int
     """For the rows of one job, with one byte between each."""
+    kept_s: float
+    """The longest that the provider keeps any part of a job, from its submission."""
+    takes_file: bool
+    """Whether the rows go in a file, which needs the three methods on files. If not, they go in `create`."""
+    labels_jobs: bool
+    """Whether `find` gives only the job that it is asked for. If not, a job's results must prove it."""
 
     _library: Any
     """The provider's SDK, for its exceptions."""
@@ -69,9 +74,16 @@ class BatchService(ABC):
     def row(self, request: Request) -> bytes:
         """One line of JSON, with the request's key as its id and the body that a live call would send."""
 
-    @abstractmethod
-    async def upload(self, rows: list[bytes]) -> str | None:
-        """The id of the uploaded file, or None if the API takes its rows in `create`. Costs nothing."""
+    async def upload(self, name: str, rows: list[bytes]) -> str:
+        """Upload a file, with an expiry where there is one, and give its id. Costs nothing."""
+        raise NotImplementedError
+
+    async def find_files(self, name: str) -> list[str]:
+        """The ids of the files that were uploaded under this name."""
+        raise NotImplementedError
+
+    async def delete_file(self, file_id: str) -> None:
+        raise NotImplementedError
 
     @abstractmethod
     async def create(self, token: str, rows: list[bytes], file_id: str | None) -> str:
@@ -82,24 +94,15 @@ class BatchService(ABC):
         """The ids of the jobs that may have come from such a `create`, oldest first."""
 
     @abstractmethod
-    async def _status(self, job_id: str) -> JobStatus: ...
+    async def status(self, job_id: str) -> JobStatus: ...
 
     @abstractmethod
     def results(self, job_id: str) -> AsyncIterator[tuple[str, Result]]:
         """An ended job's rows in any order: each key with its chat completion, as a live call gives it."""
 
     @abstractmethod
-    async def discard(self, job_id: str | None, file_id: str | None) -> None:
-        """Delete what the provider keeps of a job, results included. Failures are ignored."""
-
-    async def status(self, job_id: str) -> JobStatus:
-        try:
-            return await self._status(job_id)
-        except NotFoundError:
-            gone = CallError(
-                Failure.TRANSIENT, "The provider no longer has the job's results.", maybe_billed=True
-            )
-            return JobStatus(ended=True, done=0, total=0, error=gone)
+    async def delete_results(self, job_id: str) -> None:
+        """Delete what the provider keeps of a job, but for its uploaded file. Fails while the job runs."""
 
     async def close(self) -> None:
         if sdk := vars(self).pop("_sdk", None):
@@ -153,7 +156,7 @@ class BatchService(ABC):
         status = response.status_code
         if status in (404, 405):
             place = str(self._sdk.base_url).rstrip("/")
-            return NotFoundError(Failure.UNKNOWN_MODEL, f"No batch API answers at {place} (HTTP {status}).")
+            return NotFoundError(f"No batch API answers at {place} (HTTP {status}).")
         quota = read_quota(dict(response.headers), now=time.time())
         error = refusal(self._model, status, parse_json(response.content) or "", sent=None, quota=quota)
         error.maybe_billed |= status >= 500  # The job may have been stored before the fault.
@@ -173,7 +176,7 @@ class BatchService(ABC):
                         for line in filter(bytes.strip, lines):
                             yield _row(line)
         except NotFoundError:
-            raise CallError(Failure.TRANSIENT, "The job's results were not found.") from None
+            raise NotFoundError("The job's results were not found.") from None
         if rest.strip():
             yield _row(rest)
 
@@ -187,7 +190,7 @@ def fields(reply: Any, needs: str) -> dict[str, Any]:
 
 
 async def listed(first_page: Any) -> AsyncIterator[dict[str, Any]]:
-    """The jobs on this page and those after it. An unreadable page is never taken for an empty one."""
+    """The entries on this page and those after it. An unreadable page is never taken for an empty one."""
     async for page in first_page.iter_pages():
         for job in page.data:
             yield fields(job, "id")

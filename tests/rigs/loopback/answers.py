@@ -28,6 +28,7 @@ FAULTS = {
     "filter": False,
     "bad_parameter": False,
     "bad_request": False,
+    "queue_full": False,  # A batch job's creation only.
     "expired": False,  # Batch rows only.
 }
 PASSING_FAULTS = ("500", "502", "503", "cut", "empty", "drop")

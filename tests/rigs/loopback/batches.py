@@ -39,6 +39,8 @@ class Batches:
         self._numbers = itertools.count(1)
         self.jobs = {}
         self.files = {}
+        self.expiries = {}
+        self._names = {}
 
     async def handle(self, request, data):
         """The response, or None if the path is not a batch API's."""
@@ -52,8 +54,10 @@ class Batches:
             fault = Fault("bad_key")
         elif api == "anthropic" and "anthropic-version" not in request.headers:
             fault = Fault("bad_request", "anthropic-version: header is required")
+        elif fault := (refuse := self._server.refuse_batch_call) and refuse(request.method, request.path):
+            pass
         elif kind == "files":
-            body, fault = self._file(request, data, id, part)
+            body, fault = self._file(api, request, data, id, part)
         elif id:
             body, fault = self._job(request.method, id, part)
         elif request.method == "GET":
@@ -64,15 +68,24 @@ class Batches:
             return web.Response(body=body, content_type="application/octet-stream")
         return await self._server.respond(request, caller, body, fault)
 
-    def _file(self, request, data, id, part):
+    def _file(self, api, request, data, id, part):
         if request.method == "POST":
             boundary = b"\r\n--" + request.headers["Content-Type"].partition("boundary=")[2].encode()
             pieces = [piece.partition(b"\r\n\r\n") for piece in (b"\r\n" + data).split(boundary)[1:-1]]
             form = {re.search(rb' name="(.*?)"', head)[1]: value for head, _, value in pieces}
             if form.get(b"purpose") != b"batch" or b'.jsonl"' not in data:
                 return None, Fault("bad_request", "A batch file needs purpose=batch and a .jsonl name.")
+            seconds = int(form.get(b"expires_after[seconds]", 0)) or None
+            if not _is_allowed(api, seconds):
+                return None, Fault("bad_request", "Invalid expires_after.")
             id = f"file-{next(self._numbers)}"
-            self.files[id] = form[b"file"]
+            self.files[id], self.expiries[id] = form[b"file"], seconds
+            self._names[id] = re.search(rb'filename="(.*?)"', data)[1].decode()
+            if fault := self._server.on_upload and self._server.on_upload(id):
+                return {"id": id}, fault
+        if not id:
+            files = [{"id": id, "filename": name} for id, name in self._names.items() if id in self.files]
+            return {"object": "list", "data": files, "has_more": False}, None
         if id not in self.files:
             return None, Fault("unknown_model", f"No such File object: {id}")
         if request.method == "DELETE":
@@ -95,13 +108,22 @@ class Batches:
         ids = [row["custom_id"] for row in rows]
         if not ids or len(set(ids)) < len(ids) or not all(re.fullmatch(r"[\w-]{1,64}", id) for id in ids):
             return None, Fault("bad_request", "Each custom_id must be unique, and 1 to 64 characters long.")
+        seconds = body.get("output_expires_after", {}).get("seconds")
+        if not _is_allowed(caller.api, seconds):
+            return None, Fault("bad_request", "Invalid output_expires_after.")
+        queued = sum(len(job.results) for job in self.jobs.values() if not self._ended(job))
+        is_full = server.batch_queue_rows is not None and queued + len(rows) > server.batch_queue_rows
+        if is_full and caller.api == "azure":
+            return None, Fault("queue_full")
         id = f"{'msgbatch' if caller.api == 'anthropic' else 'batch'}_{next(self._numbers)}"
         job = Job(id, caller.api, ids, time.time(), body.get("metadata"), body.get("input_file_id"))
         if caller.api != "anthropic":
             if len({row["body"]["model"] for row in rows}) > 1:
                 job.failure = "mismatched_model"
-            elif any(row["url"] != body["endpoint"] or row["method"] != "POST" for row in rows):
+            elif any(row["method"] != "POST" or body["endpoint"] != _endpoint(job, row) for row in rows):
                 job.failure = "mismatched_endpoint"
+            elif is_full:
+                job.failure = "token_limit_exceeded"
             job.failure = job.failure or server.batch_failure
         if not job.failure:
             job.results = [self._run(caller, row) for row in rows]
@@ -110,6 +132,7 @@ class Batches:
             for name, outcomes in (("output", ("succeeded",)), ("error", ("errored", "expired"))):
                 if lines := _lines(job, outcomes):
                     self.files[f"file-{id}-{name}"] = lines
+                    self.expiries[f"file-{id}-{name}"] = seconds
         self.jobs[id] = job
         return self._describe(job, ended=False), server.on_create and server.on_create(job)
 
@@ -151,6 +174,7 @@ class Batches:
 
     def _page(self, api, query):
         jobs = [job for job in reversed(self.jobs.values()) if job.api == api and not job.deleted]
+        jobs = [job for job in jobs if time.time() >= job.created + self._server.batch_listing_delay_s]
         if after := query.get("after_id" if api == "anthropic" else "after"):
             jobs = jobs[[job.id for job in jobs].index(after) + 1 :]
         page = jobs[: min(int(query.get("limit", 20)), self._server.page_size)]
@@ -179,7 +203,7 @@ class Batches:
         end = "failed" if job.failure else "expired" if counts["expired"] else "completed"
         failed = counts["errored"] + counts["expired"]
         errors = [{"code": job.failure, "message": "The batch was not accepted.", "line": None}]
-        return {
+        described = {
             "id": job.id,
             "object": "batch",
             "status": end if ended else "in_progress",
@@ -191,6 +215,23 @@ class Batches:
             "request_counts": {"total": len(job.results), "completed": counts["succeeded"], "failed": failed},
             "metadata": job.metadata,
         }
+        if job.api == "azure":  # As the samples in its REST guide have them.
+            described["status"] = end.capitalize() if ended else "Validating"
+            described["created_at"] = (
+                f"{datetime.fromtimestamp(job.created, UTC):%Y-%m-%dT%H:%M:%S.%f}0+00:00"
+            )
+            described["metadata"] = None
+            if not ended:
+                described["request_counts"] = dict.fromkeys(described["request_counts"])
+        return described
+
+
+def _endpoint(job, row):
+    return "/chat/completions" if job.api == "azure" else row["url"]
+
+
+def _is_allowed(api, expiry_s):
+    return expiry_s is None or (14 * 86400 if api == "azure" else 3600) <= expiry_s <= 30 * 86400
 
 
 def _lines(job, outcomes):

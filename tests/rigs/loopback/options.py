@@ -61,6 +61,14 @@ class Options:
     """Called with each new `Job`. It may return a `Fault`, which replaces the response; the job stands."""
     refuse_create: Callable | None = None
     """Called before a job is made. It may return a `Fault`, and then there is no job."""
+    batch_listing_delay_s: float = 0.0
+    """How long a new job is left out of listings."""
+    batch_queue_rows: int | None = None
+    """The most rows in running jobs. Azure refuses a further job with a 400; OpenAI's is made, and fails."""
+    on_upload: Callable | None = None
+    """Called with each new file's id. It may return a `Fault`, to replace the response; the file stands."""
+    refuse_batch_call: Callable | None = None
+    """Called with the method and path of any call to a batch API. It may return a `Fault`."""
     page_size: int = 100
     """The most jobs in one page of a listing."""
 

@@ -31,6 +31,7 @@ _OPENAI = {
     "bad_request": (400, "invalid_request", "The request could not be read."),
 }
 _AZURE = _OPENAI | {
+    "queue_full": (400, "token_limit_exceeded", "The number of enqueued tokens is above the limit."),
     "unknown_model": (404, "DeploymentNotFound", "The API deployment for this resource does not exist."),
     "filter": (400, "content_filter", "The prompt triggered Azure OpenAI's content management policy."),
 }

@@ -95,6 +95,11 @@ class Loopback(Options):
         """The batch files that have not been deleted, by id."""
         return self._batches.files
 
+    @property
+    def expiries(self):
+        """The seconds after which each batch file was asked to expire, or None. Deleted ones included."""
+        return self._batches.expiries
+
     def env(self, *providers):
         """The variables that point these providers, named as in `providers/`, at this server."""
         variables = {}

@@ -1,0 +1,3 @@
+from tests.rigs.stores import cli, store
+
+__all__ = ["cli", "store"]
