@@ -7,7 +7,7 @@ from typing import Any
 from runner.errors import InputError
 from runner.provider.call import Message
 from runner.provider.files import suggestion
-from runner.provider.model import EMBEDDED, Model
+from runner.provider.model import AD_TOKEN, EMBEDDED, Model
 from runner.provider.redaction import cleaned
 
 # Given when no key is set, or litellm would fall back on another provider's key.
@@ -46,7 +46,7 @@ def check_names(model: Model, parameters: Mapping[str, Any]) -> None:
 
 def check_key(model: Model) -> None:
     """Refuse a key that could not even be sent."""
-    key = model.key or NO_KEY
+    key = model.key or model.ad_token or NO_KEY
     if model.provider.litellm_prefix != "vertex_ai":
         if not (key.isascii() and key.isprintable()):
             raise InputError(
@@ -61,6 +61,8 @@ def is_implied(model: Model, parameters: Mapping[str, Any], name: str) -> bool:
     value, route = parameters[name], model.provider.litellm_prefix
     if name in ("tools", "tool_choice") and parameters.get("tool_choice") == "none":
         return route in ("bedrock", "ollama_chat")  # `call_arguments` has its own way for these.
+    if name == "response_format" and "tools" in parameters and not model.json_with_tools:
+        return True
     return value in (None, {}, []) or (name, value) == ("tool_choice", "auto")
 
 
@@ -78,6 +80,11 @@ def call_arguments(
         "api_key": model.key or NO_KEY,
         "max_retries": 0,
     }
+    arguments.pop(AD_TOKEN, None)  # We send it. Without a key, litellm would look for more credentials.
+    if "tools" in arguments and not model.json_with_tools:
+        arguments.pop("response_format", None)  # The prompt still asks for JSON.
+    if "response_format" in arguments and model.json_mode == "object":
+        arguments["response_format"] = {"type": "json_object"}
     if cache_prefix and model.explicit_cache:
         _mark(arguments["messages"], cleaned(cache_prefix))
     if route == "azure" or (route == "openai" and model.endpoint is None):
@@ -96,6 +103,10 @@ def call_arguments(
     elif route == "vertex_ai":
         arguments["vertex_credentials"] = arguments.pop("api_key")
         arguments.setdefault("vertex_location", "global")
+    elif route == "openrouter":
+        for message in arguments["messages"]:  # litellm nests the signed reasoning, where it is not read.
+            if details := message.pop("provider_specific_fields", {}).get("reasoning_details"):
+                message["reasoning_details"] = details
     elif route == "ollama_chat":
         # By default Ollama drops the part of a prompt that does not fit, and answers all the same.
         arguments["num_ctx"] = model.window

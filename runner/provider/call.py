@@ -95,6 +95,8 @@ class Failure(Enum):
     OVERFLOW = "overflow"  # Shorten the record.
     FILTERED = "filtered"  # Score as empty, and go on.
     REJECTED = "rejected"  # This request is at fault. Leave its case unanswered, and go on.
+    FAILED_GENERATION = "failed generation"  # The model's output is at fault. Read it as a reply.
+    STREAMING = "streaming"  # It had to be streamed, or could not be. Retry the other way.
     BAD_KEY = "bad key"  # Stop the provider.
     NO_CREDIT = "no credit"  # Stop the provider.
     UNKNOWN_MODEL = "unknown model"  # Stop the model.

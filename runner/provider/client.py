@@ -13,7 +13,7 @@ from runner.errors import InputError
 from runner.provider import embedded
 from runner.provider.arguments import NO_KEY, call_arguments, check_key, check_names, is_implied
 from runner.provider.call import CallError, Failure, Message, Quota, Request
-from runner.provider.completions import from_responses
+from runner.provider.completions import from_failed_generation, from_responses
 from runner.provider.deadline import awake_timeout
 from runner.provider.failures import no_answer, parse_json, refusal
 from runner.provider.headers import read_quota
@@ -31,6 +31,8 @@ _DRAFTED_ROUTES = (
     "hosted_vllm", "litellm_proxy", "mistral", "ollama_chat", "openai", "openrouter", "together_ai", "xai",
 )  # fmt: skip
 _QUICK_S = 5  # An error status that comes sooner is a refusal: no model has had time to answer.
+LONG_CALL_S = 20.0
+"""Gateways drop a connection that is silent for 29 s or more. After a call this long, a model is streamed."""
 _GREETING = ({"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."})
 _FAILURES = {
     "AuthenticationError": Failure.BAD_KEY,
@@ -61,6 +63,8 @@ class Client:
         self._litellm: dict[str, Any] = {}
         """For each model sent to since `close`."""
         self._configured = ExitStack()
+        self._streams: dict[tuple[str, str | None], bool] = {}
+        """Whether to stream, by model and endpoint, where a call has shown it."""
         self._connections: Connections | None = None
 
     def prepare(self, model: Model, parameters: Mapping[str, Any]) -> None:
@@ -108,7 +112,7 @@ class Client:
             async with awake_timeout(deadline_s):
                 if in_process:
                     return await embedded.complete(model.name, request), Quota()
-                return await self._over_http(model, request, deadline_s, cache_prefix)
+                return await self._streamed_as_needed(model, request, deadline_s, cache_prefix)
         except TimeoutError:
             raise CallError(
                 Failure.TRANSIENT, f"No reply came in {deadline_s:g} s.", maybe_billed=True
@@ -122,13 +126,40 @@ class Client:
         if connections:
             await connections.close()
 
-    async def _over_http(
+    async def _streamed_as_needed(
         self, model: Model, request: Request, deadline_s: float, cache_prefix: str | None
     ) -> tuple[dict[str, Any], Quota]:
-        from runner.provider.connections import Connections, broken_connection
+        from runner.provider.connections import Connections
 
         self._connections = self._connections or Connections()
-        exchange = tap.Exchange(partial(self._connections.send, model))
+        place, started_at = (model.id, model.endpoint), time.monotonic()
+        stream = self._streams.get(place, request.parameters["max_tokens"] > model.stream_above)
+        exchange = tap.Exchange(
+            partial(self._connections.send, model),
+            stream and model.supports_streaming,
+            model.provider.stream_options,
+        )
+        try:
+            return await self._over_http(model, request, exchange, deadline_s, cache_prefix)
+        except CallError as error:
+            if error.failure is Failure.STREAMING:
+                self._streams[place] = not stream
+                error.failure = Failure.TRANSIENT
+            raise
+        finally:
+            if time.monotonic() - started_at >= LONG_CALL_S:
+                self._streams.setdefault(place, True)
+
+    async def _over_http(
+        self,
+        model: Model,
+        request: Request,
+        exchange: tap.Exchange,
+        deadline_s: float,
+        cache_prefix: str | None,
+    ) -> tuple[dict[str, Any], Quota]:
+        from runner.provider.connections import broken_connection
+
         arguments = call_arguments(model, request.messages, request.parameters, cache_prefix)
         arguments["timeout"] = deadline_s + 1
         began = time.monotonic()
@@ -144,6 +175,10 @@ class Client:
         except CallError as error:
             if (exchange.status or 0) >= 400 and time.monotonic() - began < _QUICK_S:
                 error.maybe_billed = False
+            if error.failure is Failure.FAILED_GENERATION:
+                return cleaned(from_failed_generation(parse_json(exchange.body)), model.secrets), error.quota
+            if exchange.stream and exchange.status == 200:
+                error.maybe_billed = True  # The model had begun.
             raise
 
     def _prove_tap(self, litellm: Any, model: Model) -> None:

@@ -1,6 +1,7 @@
 """Turn a provider's own reply into a chat completion, where litellm does not: batch results above all."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ _ANTHROPIC_FINISHES = {
     "model_context_window_exceeded": "length",
     "refusal": "content_filter",
 }
+_CAP_SPENT = re.compile("Could not finish the message because max_tokens|max completion tokens reached")
 _JSON_TOOL = "json_tool_call"  # How litellm asks a Claude that has no structured output for JSON.
 
 
@@ -67,6 +69,20 @@ def from_responses(reply: Mapping[str, Any]) -> dict[str, Any]:
             "completion_tokens_details": usage.get("output_tokens_details"),
         },
     )
+
+
+def from_failed_generation(body: Any) -> dict[str, Any]:
+    """A chat completion from an error about the model's own output, which says nothing of its usage.
+
+    Groq answers 400 to a tool call or JSON that it cannot accept, and OpenAI to a cap spent on reasoning.
+    Other providers return such output as a reply, to be read, reprompted and scored.
+    """
+    error = body.get("error", body) if isinstance(body, dict) else body
+    error = error if isinstance(error, dict) else {"message": error}
+    written = str(error.get("failed_generation") or "")
+    spent = _CAP_SPENT.search(f"{error.get('message')} {error.get('metadata')} {written[:100]}")
+    text = written if error.get("code") == "json_validate_failed" and not spent else ""
+    return _completion({}, {"content": text, "tool_calls": []}, "length" if spent else "stop", {})
 
 
 def _call(id: str, name: str, arguments: str) -> dict[str, Any]:

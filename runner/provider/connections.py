@@ -38,6 +38,8 @@ class Connections:
     async def send(self, model: Model, request: Any) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
         """The status, headers and undecoded body of the response to an httpx request."""
         request.headers.update(login_header(model))
+        if model.ad_token:
+            request.headers.pop("api-key", None)  # It holds a placeholder, which Azure would try first.
         url = URL(str(request.url), encoded=True)
         async with self._session.request(
             request.method,
@@ -68,7 +70,9 @@ def _proxy(origin: URL) -> str | None:
 
 
 def login_header(model: Model) -> dict[str, str]:
-    """The header for the `user:password` that the model's base URL held, if any."""
+    """The header for an Azure AD token, or for the `user:password` that the model's base URL held."""
+    if model.ad_token:
+        return {"Authorization": f"Bearer {model.ad_token}"}
     if not model.login:
         return {}
     return {"Authorization": f"Basic {base64.b64encode(model.login.encode()).decode()}"}

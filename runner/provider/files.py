@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from runner.errors import InputError
-from runner.provider.model import BatchApi, Limits, Provider
+from runner.provider.model import BatchApi, JsonMode, Limits, Provider
 from runner.text import decode
 from runner.toml_files import read_toml
 
@@ -48,6 +48,10 @@ class _ModelSettings(_Table):
     timeout_s: _Amount = None
     supports_tools: _Flag = None
     supports_schema: _Flag = None
+    json_mode: JsonMode | None = Field(None, description='"schema" or "object"')
+    json_with_tools: _Flag = None
+    supports_streaming: _Flag = None
+    stream_above: int | None = Field(None, ge=0, description="a whole number of tokens, or 0 for always")
     reasons: _Flag = None
     reasoning_reserve: _Count = None
     like: _Text = None
@@ -82,6 +86,7 @@ class _File(_ModelTable):
     local: _Flag = None
     start_concurrency: _Count = None
     tpm_counts_cap: _Flag = None
+    stream_options: _Flag = None
     batch: BatchApi | None = Field(None, description='"openai", "azure" or "anthropic"')
     option_variables: dict[str, Annotated[list[_Variable], Field(min_length=1)]] = Field(
         {}, description="a table of lists of variable names"

@@ -9,7 +9,9 @@ from runner.provider.endpoint import is_loopback
 from runner.provider.prices import Price
 
 EMBEDDED = "embedded"
+AD_TOKEN = "azure_ad_token"
 _SECRET_OPTION = re.compile("key|secret|token|credential|password")
+JsonMode = Literal["schema", "object"]
 BatchApi = Literal["openai", "azure", "anthropic"]
 
 
@@ -49,6 +51,7 @@ class Provider:
     limits: Limits = Limits()
     start_concurrency: int = 16
     tpm_counts_cap: bool = False
+    stream_options: bool = True
     batch: BatchApi | None = None
     model_defaults: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """Settings for all its models, such as `window` and `price`."""
@@ -80,6 +83,12 @@ class Model:
     """This model's own ceilings, beside its provider's."""
     supports_tools: bool | None = None
     supports_schema: bool | None = None
+    json_mode: JsonMode = "schema"
+    """`object` if it can be held to JSON, but not to a schema."""
+    json_with_tools: bool = True
+    supports_streaming: bool = True
+    stream_above: int = 8192
+    """The largest output cap that is sent without streaming."""
     reasons: bool = False
     reasoning_reserve: int = 0
     """Tokens to reserve beyond the output cap, where that cap leaves out reasoning."""
@@ -105,11 +114,17 @@ class Model:
         return f"{self.provider.litellm_prefix}/{self.name}"
 
     @property
+    def ad_token(self) -> str | None:
+        """The Azure AD token to send, if there is no key."""
+        token = None if self.key else self.options.get(AD_TOKEN)
+        return token and token.removeprefix("Bearer ")
+
+    @property
     def secrets(self) -> tuple[str, ...]:
         """What must never be shown or stored."""
         cloud = (value for option, value in self.options.items() if _SECRET_OPTION.search(option))
         password = (self.login or "").partition(":")[2]
-        return tuple(filter(None, (self.key, password, *cloud)))
+        return tuple(filter(None, (self.key, password, *cloud, self.ad_token)))
 
     @property
     def is_local(self) -> bool:

@@ -18,7 +18,7 @@ from tests.rigs.calls import LOOKUP, SCHEMA, default_model, request_for, send
 from tests.rigs.loopback import Answer, Fault, Loopback, default_answer
 
 MAIN = ("openai", "azure", "anthropic", "gemini", "vllm")
-# Vertex is left out: it cannot be called without a token from Google.
+# Vertex, which fetches a token first, is in test_defaults.py.
 OVER_HTTP = [it.name for it in Catalog({}).providers if it.name not in ("vertex", "embedded")]
 KEY = "sk-Zq81xw0PlmN4tt7Rb"
 

@@ -172,7 +172,11 @@ class AzureBatches(OpenAIBatches):
     def _connect(self, **options: Any) -> Any:
         resource = (self._model.endpoint or "").removesuffix("/openai/v1")
         unwanted = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
-        options["default_headers"] = {**unwanted, "api-key": options["api_key"], **options["default_headers"]}
+        options["default_headers"] = {
+            **unwanted,
+            "api-key": self._model.key or openai.omit,
+            **options["default_headers"],
+        }
         return openai.AsyncOpenAI(base_url=f"{resource}/openai/v1", **options)
 
 

@@ -14,12 +14,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NoReturn, TypeVar
 
+from runner.provider import streaming
+
 T = TypeVar("T")
 Send = Callable[[Any], Awaitable[tuple[int, list[tuple[bytes, bytes]], bytes]]]
 """Sends an httpx request, and gives the response's status, headers and undecoded body."""
 
 NOWHERE = "unsendable://localhost"
 """A base URL that no HTTP client can send to, directly or through a proxy."""
+_BODY_HEADERS = ("content-type", "content-length", "content-encoding", "transfer-encoding")
 
 
 class Ended(BaseException):
@@ -32,6 +35,9 @@ class Exchange:
 
     send: Send | None = None
     """None ends the call as soon as its request is built."""
+    stream: bool = False
+    """Whether to ask for a stream, if the request's format has one. litellm still reads one whole reply."""
+    stream_options: bool = True
     request: Any = None
     status: int | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -53,9 +59,21 @@ def tapped_send(httpx: Any) -> Callable[..., Awaitable[Any]]:
         exchange.request = request
         if exchange.send is None:
             raise Ended
+        streamed = exchange.stream and streaming.ask_for_stream(
+            str(request.url), request.content, ask_for_usage=exchange.stream_options
+        )
+        exchange.stream = bool(streamed)
+        if streamed:
+            kept = [it for it in request.headers.multi_items() if it[0] not in ("accept", "content-length")]
+            request = httpx.Request(request.method, streamed.url, headers=kept, content=streamed.body)
         try:
             status, headers, body = await exchange.send(request)
             response = httpx.Response(status, headers=headers, content=body, request=request)
+            if streamed and status < 300:
+                kept = [it for it in response.headers.multi_items() if it[0] not in _BODY_HEADERS]
+                kept.append(("content-type", "application/json"))
+                whole = streamed.gather(response.content)
+                response = httpx.Response(status, headers=kept, content=whole, request=request)
         except Exception as error:
             exchange.error = error
             raise Ended from None

@@ -63,6 +63,11 @@ class Fault:
     """A key of `FAULTS`."""
     message: str | None = None
     """Replaces the provider's usual wording."""
+    status: int | None = None
+    body: object = None
+    """With `status`, the whole response."""
+    midway: bool = False
+    """Whether a stream begins, and is billed, before it carries this error."""
 
     def __post_init__(self):
         if self.kind not in FAULTS:
@@ -90,6 +95,7 @@ class Seen:
     headers: dict = field(default_factory=dict)
     key: str | None = None
     batch: bool = False
+    streamed: bool = False
     status: int | None = None
     """None until it is answered, and 0 if the connection is dropped or left hanging."""
     fault: str | None = None

@@ -16,6 +16,8 @@ class Options:
     """The key to require. A wrong one is echoed in the 401."""
     compress: bool = False
     """Whether chat replies are gzipped."""
+    idle_timeout_s: float | None = None
+    """As a gateway: an unstreamed reply that takes longer is billed, and a 504 comes in its place."""
     window: int | None = None
     """Tokens of prompt and output cap together, above which a request overflows."""
     window_ends_reply: bool = False

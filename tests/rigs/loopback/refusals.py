@@ -87,6 +87,8 @@ _WORDING = {"azure": _AZURE, "anthropic": _ANTHROPIC, "gemini": _GEMINI}
 
 def write_error(seen, fault, *, window=None, wait_s=None, tpm=None, tpm_counts_cap=True):
     """The status and JSON body of an error."""
+    if fault.status:
+        return fault.status, fault.body
     wordings = _GROQ if seen.path.startswith("/groq/") else _WORDING.get(seen.api, _OPENAI)
     status, code, wording = wordings.get(fault.kind, _OPENAI["500"])
     tokens = seen.input_tokens + (seen.max_tokens or 0)

@@ -41,6 +41,9 @@ def _openai(seen, answer, calls):
     message = {"role": "assistant", "content": answer.text or None, "refusal": answer.refusal}
     if calls:
         message["tool_calls"] = _functions(calls)
+    if answer.reasoning_tokens and seen.path.startswith("/openrouter/"):
+        detail = {"type": "reasoning.text", "text": "Let me think.", "signature": "c2ln", "index": 0}
+        message |= {"reasoning": detail["text"], "reasoning_details": [detail]}
     finish = "tool_calls" if calls and answer.finish == "stop" else answer.finish
     usage = {
         "prompt_tokens": seen.input_tokens,

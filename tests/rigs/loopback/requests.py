@@ -12,7 +12,7 @@ _ROUTES = (
     ("azure", re.compile(r"/openai/(?:v1/)?responses$")),
     ("openai", re.compile(r"/responses$")),
     ("anthropic", re.compile(r"/v1/messages$")),
-    ("gemini", re.compile(r"/models/(?P<model>[^/:]+):generateContent$")),
+    ("gemini", re.compile(r"/models/(?P<model>[^/:]+):(?:generate|streamGenerate)Content$")),
     ("ollama", re.compile(r"/api/chat$")),
     ("cohere", re.compile(r"/v2/chat$")),
     ("bedrock", re.compile(r"/model/(?P<model>.+)/converse$")),

@@ -12,11 +12,14 @@ from aiohttp import web
 
 from tests.rigs.loopback.answers import FAULTS, Answer, Fault, count_tokens
 from tests.rigs.loopback.batches import Batches
+from tests.rigs.loopback.google import TOKEN, service_account
 from tests.rigs.loopback.meters import Meter, PrefixCache
 from tests.rigs.loopback.options import Options
 from tests.rigs.loopback.refusals import limit_headers, retry_headers, write_error
 from tests.rigs.loopback.replies import write_reply
 from tests.rigs.loopback.requests import key_of, read_request, route
+from tests.rigs.loopback.rules import broken_rule
+from tests.rigs.loopback.streams import write_stream
 
 _VARIABLES = {
     # provider: key variable, base variable, path
@@ -25,6 +28,7 @@ _VARIABLES = {
     "gemini": ("GEMINI_API_KEY", "GEMINI_API_BASE", "/v1beta"),
     "azure": ("AZURE_API_KEY", "AZURE_API_BASE", ""),
     "bedrock": ("AWS_BEARER_TOKEN_BEDROCK", "AWS_BEDROCK_RUNTIME_ENDPOINT", ""),
+    "vertex": ("VERTEXAI_CREDENTIALS", "VERTEXAI_API_BASE", ""),
     "mistral": ("MISTRAL_API_KEY", "MISTRAL_API_BASE", "/mistral/v1"),
     "deepseek": ("DEEPSEEK_API_KEY", "DEEPSEEK_API_BASE", "/deepseek/v1"),
     "xai": ("XAI_API_KEY", "XAI_API_BASE", "/xai/v1"),
@@ -37,8 +41,10 @@ _VARIABLES = {
     "vllm": ("HOSTED_VLLM_API_KEY", "HOSTED_VLLM_API_BASE", "/vllm/v1"),
     "litellm_proxy": ("LITELLM_PROXY_API_KEY", "LITELLM_PROXY_API_BASE", "/proxy/v1"),
 }
+_STREAM_FAULTS = ("cut", "drop", "empty")
 _FURTHER_VARIABLES = {
     "bedrock": {"AWS_REGION": "us-east-1"},
+    "vertex": {"VERTEXAI_PROJECT": "stand-in", "no_proxy": "127.0.0.1"},
     "ollama": {"OLLAMA_MODEL": "stand-in"},
     "vllm": {"HOSTED_VLLM_MODEL": "stand-in"},
     "litellm_proxy": {"LITELLM_PROXY_MODEL": "stand-in"},
@@ -106,6 +112,8 @@ class Loopback(Options):
         for name in providers or ("openai",):
             key_variable, base_variable, path = _VARIABLES[name]
             variables[key_variable] = self.key or f"sk-loopback-{name}-0123456789"
+            if name == "vertex":
+                variables[key_variable] = service_account(self.url)
             variables[base_variable] = self.url + path
             variables |= _FURTHER_VARIABLES.get(name, {})
         return variables
@@ -150,6 +158,8 @@ class Loopback(Options):
             data = await request.content.read()
             if found := route(request.path):
                 return await self._chat(request, read_request(*found, json.loads(data)))
+            if request.path == "/token":
+                return web.json_response(TOKEN)
             if request.path == "/reset":
                 known = {field.name for field in fields(Options)}
                 vars(self).update({key: it for key, it in json.loads(data or "{}").items() if key in known})
@@ -169,6 +179,7 @@ class Loopback(Options):
     async def _chat(self, request, seen):
         seen.path, seen.key = request.path_qs, key_of(request.headers)
         seen.headers = {name.lower(): value for name, value in request.headers.items()}
+        seen.streamed = seen.body.get("stream", seen.api == "ollama") or "alt=sse" in seen.path
         self.in_flight += 1
         self.max_in_flight = max(self.max_in_flight, self.in_flight)
         try:
@@ -176,6 +187,10 @@ class Loopback(Options):
             answer, fault, headers, wait_s = self.decide(seen, latency_s)
             if self.shared_window and seen.billed:
                 self._share_cache()
+            if seen.streamed and seen.billed and (not fault or fault.midway or fault.kind in _STREAM_FAULTS):
+                return await self._stream(request, seen, answer, fault, headers, latency_s)
+            if seen.billed and self.idle_timeout_s and latency_s > self.idle_timeout_s:
+                latency_s, fault, seen.fault = self.idle_timeout_s, Fault("504"), "504"
             if latency_s and (seen.billed or seen.fault in ("500", "502", "503", "529")):
                 await asyncio.sleep(latency_s)
             if seen.fault == "cache_full":
@@ -192,6 +207,24 @@ class Loopback(Options):
             seen.status = seen.status or 0
             if not self.keep_bodies:
                 seen.messages, seen.body, seen.headers, seen.marked_prefix = [], {}, {}, None
+
+    async def _stream(self, request, seen, answer, fault, headers, latency_s):
+        kind = "application/x-ndjson" if seen.api == "ollama" else "text/event-stream"
+        response = web.StreamResponse(headers=headers | {"content-type": kind})
+        if self.compress:
+            response.enable_compression(web.ContentCoding.gzip)
+        await response.prepare(request)
+        await asyncio.sleep(latency_s)
+        if seen.fault == "cache_full":
+            fault = Fault("cache_full", midway=True)
+        error = write_error(seen, fault)[1] if fault and fault.midway else None
+        events = write_stream(seen, write_reply(seen, answer, empty=seen.fault == "empty"), error)
+        seen.status = 200
+        for event in events[: len(events) // 2] if seen.fault in ("cut", "drop") else events:
+            await response.write(event)
+        if seen.fault == "drop":
+            request.transport.abort()
+        return response
 
     def _share_cache(self):
         active = [it for it in self.seen if it.billed and not it.ended]
@@ -242,6 +275,8 @@ class Loopback(Options):
         room = 1 if self.window_ends_reply else seen.max_tokens or 0
         if self.key and seen.key != self.key:
             fault = Fault("bad_key")
+        elif not seen.batch and (broken := broken_rule(seen)):
+            fault = broken
         elif self.window and seen.input_tokens + room > self.window:
             fault = Fault("overflow")
         elif any(unit == "tokens" and amount > limit for unit, _, amount, limit in meters):
@@ -280,7 +315,7 @@ class Loopback(Options):
         answer = fault if fault and not FAULTS[fault.kind] else self.answer(seen)
         if isinstance(answer, Fault):
             fault, answer = answer, "A reply that never arrives whole."
-        if fault and (seen.batch or not FAULTS[fault.kind]):
+        if fault and (seen.batch or not (FAULTS[fault.kind] or (fault.midway and seen.streamed))):
             return None, fault
         cap = min(
             filter(None, (seen.max_tokens, self.window and self.window - seen.input_tokens)), default=None
