@@ -35,7 +35,7 @@ def test_a_phrase_gets_its_codes(resolver, phrase, codes):
         "Monitor closely", "Monitor renal function", "Follow up with cardiology", "Low sodium diet",
         "No acute findings", "Pulmonary embolism, ruled out", "Chest X-ray", "Metoprolol 25 mg twice daily",
         "Cardiovascular", "Left", "Kidney", "The weather is nice today", "Please consult a professional",
-        "Potassium", "Past medical history", "DVT prophylaxis", "???",
+        "Potassium", "Past medical history", "DVT prophylaxis", "At risk for DVT", "???",
     ],
 )  # fmt: skip
 def test_what_is_no_diagnosis_matches_nothing(resolver, phrase):
@@ -136,11 +136,11 @@ def test_any_text_gives_valid_codes_whatever_came_before(vocabulary, resolver):
 @pytest.mark.parametrize(
     ("file", "least"),
     [
-        ("data-matching/diagnoses.csv", 0.92),
-        ("data-outside/diagnoses-gpt4.csv", 0.6),
-        ("data-outside/diagnoses-ciel.csv", 0.68),
-        ("data-outside/diagnoses-eicu.csv", 0.55),
-        ("data-outside/diagnoses-disease-ontology.csv", 0.7),
+        ("data-matching/diagnoses.csv", 0.95),
+        ("data-outside/diagnoses-gpt4.csv", 0.635),
+        ("data-outside/diagnoses-ciel.csv", 0.73),
+        ("data-outside/diagnoses-eicu.csv", 0.6),
+        ("data-outside/diagnoses-disease-ontology.csv", 0.78),
     ],
 )
 def test_accuracy_on_phrases_that_others_labelled(resolver, matching_data, file, least):

@@ -45,7 +45,8 @@ class Candidates:
     def _first_fit(self, reading: Reading, searched: Reading) -> Candidate | None:
         for candidate in self._ranked(reading, searched):
             harmless = candidate.unstated <= HARMLESS
-            if harmless and reading.named <= candidate.name.terms and subject(reading.named):
+            ours = candidate.name.source == "alias" and not candidate.unstated  # "Blood in urine"
+            if harmless and reading.named <= candidate.name.terms and (ours or subject(reading.named)):
                 return candidate
             if (
                 (harmless or self._is_implied(candidate, reading))
@@ -85,6 +86,8 @@ class Candidates:
     def _contradicts(self, name: Name, reading: Reading) -> bool:
         added = name.required - reading.allowed
         if opposes(reading, name.required) or added & word_class("verdict", "circumstance"):
+            return True
+        if reading.named & word_class("absent") - name.terms:
             return True
         if sites().isdisjoint(reading.named):
             return False

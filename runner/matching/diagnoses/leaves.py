@@ -35,17 +35,21 @@ class Leaves:
         phrase, the result is the category or subcategory above it.
         """
         code = without_seventh(anchor.code)
+        if stay and code != anchor.code and anchor.source == "alias":
+            return anchor.code
         # An alias can imply more than it says: "HFrEF" is systolic. A neighbour must keep that.
         meant = frozenset[str]().union(*(name.required for name in self.titles(code)))
         implied = sorted(meant - reading.stated - word_class("default"))
         already = anchor.terms | meant
+        # A heading's words, said in full, are no reason to prefer one of its leaves.
+        heading = stay and anchor.source == "title" and anchor.terms <= reading.stated
 
         def fit(required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
             found = compare(reading.terms_for(known), Name(code, "", required, known), asserted_weight)
             return found.explained, found.unstated
 
         def score(leaf: Name) -> float:
-            kept = anchor.terms if leaf.code == code else anchor.terms - meant
+            kept = anchor.terms if leaf.code == code or heading else anchor.terms - meant
             explained, unstated = fit(leaf.required - meant - anchor.required, leaf.terms | kept)
             value = explained - unstated + _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
             value -= _DENIED_COST * sum(NEGATED + term in leaf.optional for term in reading.stated - meant)

@@ -40,7 +40,7 @@ _UNASSERTED = re.compile(
     r"|^ unspecified (?:eye|ear)$|\buncomplicated\b|\bor unspecified\b.*|\bstage 1 through stage 4\b"
     r"|\bof native coronary artery\b(?= w)|\boriginating in the perinatal period\b"
 )
-_SITE_LIST = re.compile(r"(.*\b(?:neoplasm|in situ|disorders?|diseases?)\b.*? of) (.* and .*)")
+_SITE_LIST = re.compile(r"(.*\b(?:neoplasm|in situ|disorders?|diseases?)\b.* of) (.* and .*)")
 _SECOND_NAME = re.compile(r"(?:(?! (?:of|to|with|by) )[^\[,])+ \[([^\]]{7,})\]")
 _EITHER = re.compile(r"\b([a-z]+) (?:and/)?or ([a-z]+)\b")
 _BOTH = re.compile(r"\b([a-z]+) and ([a-z]+)\b")

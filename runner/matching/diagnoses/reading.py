@@ -110,7 +110,7 @@ def read(clauses: Sequence[Clause]) -> Reading:
 
 def subject(found: Collection[str]) -> frozenset[str]:
     """The terms by which a clause names a condition: "fracture", or the "kidney" of "kidney disease"."""
-    if conditions := frozenset(filter(is_condition, found)):
+    if conditions := frozenset(filter(is_condition, found)) - word_class("inert"):
         return conditions.union(*map(stand_ins, conditions))
     return sites().intersection(found) if word_class("ailment").intersection(found) else frozenset()
 

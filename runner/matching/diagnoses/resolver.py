@@ -45,9 +45,9 @@ class DiagnosesResolver(Resolver):
             return Match((titled,), "title", 1.0)
         if (code := body_mass_code(phrase)) and code in self.vocabulary.pool.titles:
             return Match((code,), "rule", 1.0)
-        if not_clinical(phrase):
+        if not_clinical(phrase := _spelled_out(phrase)):
             return NO_MATCH
-        found = self._mended(normaliser(abbreviated=True).tokens(_spelled_out(phrase)))
+        found = self._mended(normaliser(abbreviated=True).tokens(phrase))
         match = self._match_tokens(found)
         if match.similarity < _GOOD_FIT and (closed := self._closed_up(found)) != found:
             match = max(match, self._match_tokens(closed), key=lambda each: each.similarity)
