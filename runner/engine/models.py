@@ -177,7 +177,11 @@ def _with_first_sizes(model: Model, window: int | None, store: Store) -> Model:
         window,
         {name: in_file[name] for name in (*_SIZES, "like") if name in in_file},
     ]
-    if (sizes := replies.pinned_sizes(store, model.id, declared)) is None:
+    sizes = replies.pinned_sizes(store, model.id, declared)
+    if sizes and model.window and not sizes["window"]:  # The table has gained the model.
+        replies.forget_unused_sizes(store, model.id)
+        sizes = replies.pinned_sizes(store, model.id, declared)
+    if sizes is None:
         sizes = {name: getattr(model, name) for name in _SIZES}
         if not store.read_only:
             replies.pin_sizes(store, model.id, declared, sizes)
@@ -187,7 +191,10 @@ def _with_first_sizes(model: Model, window: int | None, store: Store) -> Model:
 def _check_priced(model: Model, parameters: dict[str, Any], *, given: bool) -> None:
     advice = "Give it with --price IN,OUT (USD per million tokens) or in the provider's file."
     if model.price is None:
-        raise InputError(f"--budget needs a price, and that of {model.id} is unknown. {advice}")
+        raise InputError(
+            f"--budget needs a price, and that of {model.id} is unknown. {advice} "
+            "For a new model, try providers --update-prices."
+        )
     tier = parameters.get("extra_body", {}).get("service_tier")
     if not given and tier not in (None, "default", "flex", "standard_only"):
         raise InputError(f"--budget needs a price, and service_tier changes that of {model.id}. {advice}")

@@ -118,6 +118,15 @@ def pin_sizes(store: Store, model: str, declared: object, sizes: Mapping[str, An
         )
 
 
+def forget_unused_sizes(store: Store, model: str) -> None:
+    """Sizes that no stored request was made with need not stay."""
+    with store.writing() as db:
+        db.execute(
+            "delete from model_sizes where model = ? and not exists (select 1 from requests where model = ?)",
+            [model, model],
+        )
+
+
 def tool_result(store: Store, key: str) -> str | None:
     row = store.row("select result from tool_results where key = ?", [key])
     return row[0] if row else None

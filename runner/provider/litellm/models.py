@@ -1,18 +1,11 @@
-"""litellm's bundled facts about models and prefixes, read from its JSON files without importing it."""
+"""litellm's facts about models and prefixes, read from its JSON files without importing it."""
 
-import importlib.util
-import json
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from typing import Any
 
-from runner.errors import InputError
 from runner.provider.litellm import library
-
-Row = Mapping[str, Any]
+from runner.provider.litellm.price_table import Row, bundled_rows, read_bundled, rows
 
 _FAMILIES = (
     (re.compile(r"(ft:)?(gpt-|chatgpt-|o\d)"), "openai"),
@@ -22,19 +15,6 @@ _FAMILIES = (
 )
 
 
-def _read(name: str) -> Any:
-    spec = importlib.util.find_spec("litellm")
-    if spec is None or spec.origin is None:
-        raise InputError("litellm is not installed. Run: pip install litellm")
-    return json.loads((Path(spec.origin).parent / name).read_bytes())
-
-
-@cache
-def _rows() -> Mapping[str, Row]:
-    rows: dict[str, Row] = _read("model_prices_and_context_window_backup.json")
-    return rows
-
-
 def _prefix_of(row: Row) -> str:
     return str(row.get("litellm_provider", "")).removesuffix("_converse").partition("-")[0]
 
@@ -42,10 +22,10 @@ def _prefix_of(row: Row) -> str:
 @cache
 def listed_prefixes() -> frozenset[str]:
     """The prefixes that litellm's files name, which are nearly all."""
-    found = {_prefix_of(row) for row in _rows().values()}
+    found = {_prefix_of(row) for row in bundled_rows().values()}
     with suppress(OSError, KeyError):  # Without these lists, `has_prefix` is only slower.
-        found.update(_read("llms/openai_like/providers.json"))
-        found.update(_read("provider_endpoints_support_backup.json")["providers"])
+        found.update(read_bundled("llms/openai_like/providers.json"))
+        found.update(read_bundled("provider_endpoints_support_backup.json")["providers"])
     return frozenset(found - {""})
 
 
@@ -60,8 +40,8 @@ def has_prefix(prefix: str) -> bool:
 def resolve_alias(prefix: str, name: str) -> str:
     """The model that litellm would send for `name`. An alias changes meaning with litellm's releases."""
     for key in (f"{prefix}/{name}", name):
-        target = _rows().get(key, {}).get("alias_of")
-        if target and _prefix_of(_rows().get(target, {})) == prefix:
+        target = bundled_rows().get(key, {}).get("alias_of")
+        if target and _prefix_of(bundled_rows().get(target, {})) == prefix:
             return str(target).removeprefix(f"{prefix}/")
     return name
 
@@ -70,9 +50,9 @@ def find_row(prefix: str, name: str) -> Row:
     """The table's row for exactly this model, or an empty one. A look-alike's price is never borrowed."""
     if prefix == "bedrock":
         name = name.removeprefix("converse/").removeprefix("invoke/")
-    if row := _rows().get(f"{prefix}/{name}"):
+    if row := rows().get(f"{prefix}/{name}"):
         return row
-    row = _rows().get(name, {})
+    row = rows().get(name, {})
     return row if _prefix_of(row) == prefix else {}
 
 
@@ -81,5 +61,5 @@ def prefix_for_bare(name: str) -> str | None:
     for pattern, prefix in _FAMILIES:
         if pattern.match(name):
             return prefix
-    row = _rows().get(name, {})
-    return _prefix_of(_rows().get(row.get("alias_of", ""), row)) or None
+    row = rows().get(name, {})
+    return _prefix_of(rows().get(row.get("alias_of", ""), row)) or None
