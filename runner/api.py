@@ -24,10 +24,10 @@ from runner.engine.settings import Settings, read_settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.results.imported_answers import score_answers
-from runner.results.summary import Summary, summarise
+from runner.results.load import load_summary
+from runner.results.summary import Summary
 from runner.store import Store
 from runner.store.records import Invocation
-from runner.store.runs import find_run
 from runner.tasks import as_task
 from runner.terminal.console import make_console
 from runner.terminal.live import Display
@@ -89,7 +89,7 @@ def _load(data: Data, layout: Layout, vocab: str | Path | None = None) -> Datase
 def load_results(run: str | None = None, *, cache: str | Path = "cache") -> Results:
     """A stored run's figures, by default those of the one last worked on."""
     with Store(cache, create=False) as store:
-        return Results(summarise(store, find_run(store, run)))
+        return Results(load_summary(store, [] if run is None else [run]))
 
 
 def score_texts(

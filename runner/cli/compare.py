@@ -6,19 +6,17 @@ from typing import Annotated
 
 import typer
 
+from runner.cli.choosing import All, MinCases, Models, Runs, announce
+
 
 def compare(
-    runs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[RUN]...", help="Run ids, or their starts. [default: latest]"),
-    ] = None,
+    runs: Runs = None,
+    every: All = False,
     tasks: Annotated[
         str | None, typer.Option("--tasks", "--task", metavar="T,...", help="Only these tasks.")
     ] = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only models with this in their name. Repeatable."),
-    ] = None,
+    model: Models = None,
+    min_cases: MinCases = None,
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare each model with this one alone.")
     ] = None,
@@ -31,14 +29,15 @@ def compare(
     """
     from runner.results import comparison
     from runner.store import Store
-    from runner.store.runs import find_run
     from runner.terminal.comparison import print_comparison
     from runner.terminal.console import make_console
     from runner.terminal.tables import note
 
     with Store(cache, create=False) as store:
-        chosen = [find_run(store, prefix) for prefix in runs] if runs else [find_run(store)]
-        found = comparison.compare(store, chosen, tasks=tasks, models=model, against=against)
+        found = comparison.compare(
+            store, runs or (), every=every, tasks=tasks, models=model, against=against,
+            min_cases=min_cases, announce=announce,
+        )  # fmt: skip
     if as_json:
         print(json.dumps(found.as_json()))
     else:

@@ -3,17 +3,22 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from runner.cli.choosing import All, MinCases, Models, Runs, announce
 from runner.errors import InputError
+
+if TYPE_CHECKING:
+    from runner.results.summary import Summary
 
 
 def export(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start. [default: latest]")
-    ] = None,
+    runs: Runs = None,
+    every: All = False,
+    model: Models = None,
+    min_cases: MinCases = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write. [default: stdout]")
     ] = None,
@@ -56,30 +61,36 @@ def export(
         raise InputError(f"Export one table at a time: choose --{chosen[0]} or --{chosen[1]}.")
     out = None if out == Path("-") else out
     if training:
-        if data is None or run is not None or format_name not in (None, "jsonl"):
+        if data is None or runs or every or model or min_cases or format_name not in (None, "jsonl"):
             raise InputError(
                 "--training writes a dataset's chats as JSON Lines. It needs --data, and no run."
             )
         _export_training(data, tasks, prompts, out)
     elif data or tasks or prompts:
-        raise InputError("--data, --tasks and --prompts go with --training. A run is exported whole.")
+        raise InputError(
+            "--data, --tasks and --prompts go with --training. A run is exported with all its tasks."
+        )
     else:
-        _export_run(cache, run, chosen[0] if chosen else "results", format_name, out)
+        from runner.export import format_for
+        from runner.results.load import load_summary
+        from runner.store import Store
+
+        chosen_format = format_for(format_name, out)
+        with Store(cache, create=False) as store:
+            summary = load_summary(
+                store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
+            )
+            _export_results(summary, chosen[0] if chosen else "results", chosen_format, out)
 
 
-def _export_run(cache: Path, run: str | None, table: str, format_name: str | None, out: Path | None) -> None:
-    from runner.export import format_for, render
-    from runner.results.summary import summarise
-    from runner.store import Store
-    from runner.store.runs import find_run
+def _export_results(summary: "Summary", table: str, chosen_format: str, out: Path | None) -> None:
+    from runner.export import render
+    from runner.text import printable
 
-    chosen_format = format_for(format_name, out)
-    with Store(cache, create=False) as store:
-        summary = summarise(store, find_run(store, run))
-        restricted = summary.run.restricted and table in ("cases", "subgroups", "errors")
-        _write(out, render(summary, table, chosen_format), restricted, [Path(summary.run.data_path)])
-    for warning in summary.scoring_warnings():
-        print(warning, file=sys.stderr)
+    restricted = summary.run.restricted and table in ("cases", "subgroups", "errors")
+    _write(out, render(summary, table, chosen_format), restricted, [Path(summary.run.data_path)])
+    for warning in (*summary.scoring_warnings(), *summary.coverage_notes()):
+        print(printable(warning), file=sys.stderr)
     if not summary.complete:
         print("The run is incomplete: the figures cover only the cases scored so far.", file=sys.stderr)
 

@@ -6,11 +6,14 @@ from typing import Annotated
 
 import typer
 
+from runner.cli.choosing import All, MinCases, Models, Runs, announce
+
 
 def report(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start. [default: latest]")
-    ] = None,
+    runs: Runs = None,
+    every: All = False,
+    model: Models = None,
+    min_cases: MinCases = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Where to write. [default: report-RUN.html]")
     ] = None,
@@ -32,23 +35,27 @@ def report(
     """
     from runner.errors import InputError
     from runner.report import write_report
-    from runner.results.summary import summarise
+    from runner.results.load import load_summary
     from runner.store import Store
-    from runner.store.runs import find_run
     from runner.terminal.console import make_console
     from runner.terminal.tables import note
 
     if case_limit and not cases:
         raise InputError("--case-limit goes with --cases.")
     with Store(cache, create=False) as store:
-        summary = summarise(store, find_run(store, run))
-        out = out or Path(f"report-{summary.run.id}.html")
+        summary = load_summary(
+            store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
+        )
+        named_result = any("-" in each for each in runs or ())
+        out = out or Path(f"report-{summary.id if named_result else summary.run.id}.html")
         write_report(summary, out, cases=cases, case_limit=case_limit)
     if as_json:
-        print(json.dumps({"run": summary.run.id, "complete": summary.complete, "report": str(out)}))
+        print(json.dumps({**summary.ids_as_json(), "complete": summary.complete, "report": str(out)}))
     else:
         note(make_console(), f"Wrote {out}", "")
     stderr = make_console(stderr=True)
+    for text in summary.coverage_notes():
+        note(stderr, text, "yellow")
     if not summary.complete:
         note(stderr, "The run is incomplete: the figures cover only the cases scored so far.", "yellow")
     if cases:

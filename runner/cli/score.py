@@ -19,7 +19,7 @@ def score(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[RUN|FILE]", help="A stored run, or a file of answers. [default: latest run]"
+            metavar="[RUN|FILE]", help="A stored run or result, or a file of answers. [default: latest run]"
         ),
     ] = None,
     data: Annotated[
@@ -70,7 +70,7 @@ def score(
     from runner.results.imported_answers import Scored, score_answers
     from runner.results.rescore import layout_of, rescore
     from runner.store import Store
-    from runner.store.runs import find_run, invocations
+    from runner.store.runs import find
     from runner.tasks import as_task
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
@@ -78,19 +78,22 @@ def score(
 
     stderr = make_console(stderr=True)
     layout = Layout.of(columns, long)
-    if source is None or (re.fullmatch(r"[0-9a-fA-F]+", source) and not Path(source).is_file()):
+    if source is None or (
+        re.fullmatch(r"[0-9a-fA-F]+(-[0-9a-fA-F]+)?", source) and not Path(source).is_file()
+    ):
         if tasks or name:
             raise InputError("--tasks and --name describe a file of answers. A stored run is scored whole.")
         if (columns or long) and data is None:
             raise InputError("--columns and --long describe FILE or --data. A stored run remembers its own.")
         with Store(cache, create=False) as store:
-            run = find_run(store, source)
+            named = find(store, source)
             if data is not None and not (columns or long):
-                layout = layout_of(invocations(store, run.id)[0]).for_copy(data)
+                layout = layout_of(named.invocation).for_copy(data)
             dataset = None if data is None else open_data(data, layout=layout)
             again = rescore(
-                store, run, matcher=matcher, embedding_model=embedding_model, notation=read, dataset=dataset
-            )
+                store, named.run, matcher=matcher, embedding_model=embedding_model, notation=read,
+                dataset=dataset, result=named.invocation,
+            )  # fmt: skip
         scored = Scored(again.summary, [], [])
         if again.now_unreadable:
             note(
@@ -126,7 +129,7 @@ def score(
         print_leaderboard(make_console(), scored.summary)
     for warning in _warnings(scored):
         note(stderr, warning, "yellow")
-    report = ["python", "-m", "runner", "report", scored.summary.run.id, "--cache", str(cache)]
+    report = ["python", "-m", "runner", "report", scored.summary.id, "--cache", str(cache)]
     note(stderr, f"For a report: {shlex.join(report)}", "")
     raise typer.Exit(0 if scored.summary.complete else 3)
 

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
+from runner.cli.choosing import All, MinCases, Models, Runs, announce
+
 
 def show(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start. [default: latest]")
-    ] = None,
+    runs: Runs = None,
+    every: All = False,
     case: Annotated[str | None, typer.Option(metavar="ID", help="One case, from prompt to score.")] = None,
-    leaderboard: Annotated[bool, typer.Option("--leaderboard", help="The run's leaderboard.")] = False,
+    leaderboard: Annotated[bool, typer.Option("--leaderboard", help="The leaderboard.")] = False,
     subgroups: Annotated[
         bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")
     ] = False,
@@ -20,10 +21,8 @@ def show(
     task: Annotated[
         str | None, typer.Option("--task", "--tasks", metavar="T,...", help="Only these tasks.")
     ] = None,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only models with this in their name. Repeatable."),
-    ] = None,
+    model: Models = None,
+    min_cases: MinCases = None,
     group: Annotated[
         str | None, typer.Option(metavar="G,...", help="Only these subgroups, such as sex.")
     ] = None,
@@ -32,21 +31,21 @@ def show(
 ) -> None:
     """Show one case from prompt to score, or a run's leaderboard, subgroups or errors.
 
-    With none of these, list the run's case ids.
+    With none of these, list one run's case ids, or show the leaderboard of several runs.
+
+    python -m runner show --all
 
     python -m runner show --case a1 --task diagnoses --model gpt
     """
     from dataclasses import asdict
 
     from runner.errors import InputError
-    from runner.results.choice import choose_labels, choose_tasks
     from runner.results.error_analysis import analyse_errors
     from runner.results.listing import list_cases
+    from runner.results.load import load_summary
     from runner.results.subgroups import chosen_subgroups
-    from runner.results.summary import summarise
     from runner.results.walkthrough import walk_through
     from runner.store import Store
-    from runner.store.runs import find_run
     from runner.terminal.breakdown import print_errors, print_subgroups
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
@@ -56,22 +55,21 @@ def show(
     subgroups = subgroups or group is not None
     if (case is not None) + leaderboard + subgroups + errors > 1:
         raise InputError("Choose one of --case, --leaderboard, --subgroups and --errors.")
-    if leaderboard and (task or model):
-        raise InputError("The leaderboard is of the whole run. `compare` takes --tasks and --model.")
+    if (every or len(runs or ()) > 1) and case is None and not subgroups and not errors:
+        leaderboard = True
     console = make_console()
     with Store(cache, create=False) as store:
-        summary = summarise(store, find_run(store, run))
-        all_counts = [summary.counts[each] for each in choose_tasks(summary.counts, task)]
-        labels = choose_labels(
-            (label for task_counts in all_counts for label in task_counts.scope.labels), model
+        summary = load_summary(
+            store, runs or (), every=every, models=model, tasks=task, min_cases=min_cases, announce=announce
         )
+        all_counts, labels = list(summary.counts.values()), [row.label for row in summary.run.rows]
 
-        for warning in () if leaderboard else summary.scoring_warnings():
+        for warning in () if leaderboard else (*summary.scoring_warnings(), *summary.coverage_notes()):
             note(make_console(stderr=True), warning, "yellow")
 
         def output(name: str, found: Any, encode: Any, printer: Any) -> None:
             if as_json:
-                print(json.dumps({"run": summary.run.id, name: list(map(encode, found))}))
+                print(json.dumps({**summary.ids_as_json(), name: list(map(encode, found))}))
             else:
                 printer(console, found)
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from runner.scoring.bootstrap import Array
-from runner.store import Store
-from runner.store.records import Invocation, LeaderboardRow, Run
-from runner.store.results import Scope, scopes
+from runner.store.records import LeaderboardRow
+from runner.store.results import Scope
 from runner.tasks import Task
 
 _NO_BRACKETS = str.maketrans("", "", "[]")
@@ -60,21 +59,13 @@ class TaskCounts:
         return {self.patients[index] for index in np.flatnonzero(chosen).tolist()}
 
 
-def load_counts(
-    store: Store, run: Run, invocation: Invocation, *, shard: tuple[int, int] | None = None
-) -> list[TaskCounts]:
-    """The counts of each task that has cases, in the benchmark's order."""
-    all_counts = []
-    for scope in scopes(store, run, invocation, shard or (0, 1)):
-        patients, selected = scope.patients(), scope.size()
-        places = {case_id: place for place, case_id in enumerate(patients)}
-        by_row = [_row_counts(scope, row, places) for row in run.rows if scope.task in row.tasks]
-        cases = len(range(scope.shard[0], selected, scope.shard[1]))
-        drawn = invocation.sizes.get(scope.task, selected)
-        all_counts.append(
-            TaskCounts(scope, list(patients), [*patients.values()], cases, selected, drawn, by_row)
-        )
-    return all_counts
+def load_counts(scope: Scope) -> TaskCounts:
+    patients, selected = scope.patients(), scope.size()
+    places = {case_id: place for place, case_id in enumerate(patients)}
+    by_row = [_row_counts(scope, row, places) for row in scope.run.rows if scope.task in row.tasks]
+    drawn = scope.invocation.sizes.get(scope.task, selected)
+    cases = len(scope.selected())
+    return TaskCounts(scope, list(patients), [*patients.values()], cases, selected, drawn, by_row)
 
 
 def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) -> RowCounts:
@@ -83,7 +74,7 @@ def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) ->
     found = [answer for answer in scope.counts(row.label) if answer[0] in places]
     place = np.array([places[answer[0]] for answer in found], int)
     repeat = np.array([answer[1] for answer in found], int)
-    repeats = scope.run.identity.get("repeats", 1)
+    repeats = scope.sources[row.label].repeats
     scored = np.bincount(place, minlength=len(places)) >= repeats
     kept = scored[place]
     counts = _numbers([answer[3] for answer in found], (levels, 3))[kept]

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from runner.text import printable
 
-_LABEL = re.compile(r"(.*?)(?: \[(.*)\])?( @\w+)?")
+_LABEL = re.compile(r"(.*?)(?: \[(.*)\])?( @[\w-]+)?")
 _LEAST_KEPT = 7  # Characters at each end of a name that loses its middle.
 _GAP = ".."
 

@@ -1,6 +1,6 @@
 """What a store holds: its runs, and a run's cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -10,8 +10,38 @@ from runner.scoring.counts import f1
 from runner.store import Store
 from runner.store.ledger import Spend, spend_of
 from runner.store.records import Invocation, Run
-from runner.store.results import scopes
-from runner.store.runs import all_runs, invocations
+from runner.store.results import scopes, selection_sizes
+from runner.store.runs import all_runs, invocations, results_among
+from runner.tasks import Task
+
+
+@dataclass(frozen=True)
+class ListedResult:
+    invocation: Invocation
+    cases: Mapping[Task, int]
+    expected: int
+    """Cases, summed over rows and tasks, as `Invocation.scored` is."""
+
+    @property
+    def complete(self) -> bool:
+        return self.invocation.scored >= self.expected
+
+    @property
+    def scoring(self) -> Mapping[str, Any]:
+        """The first task's scorer. The others have the same matcher and versions."""
+        return next(iter(self.invocation.scorers.values()), {})
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "result": self.invocation.result,
+            "started": _date(self.invocation),
+            "complete": self.complete,
+            "cases": dict(self.cases),
+            "shard": self.invocation.settings.get("shard"),
+            "matcher": self.scoring.get("matcher"),
+            "matcher_version": self.scoring.get("version"),
+            "read": self.scoring.get("notation", "both"),
+        }
 
 
 @dataclass(frozen=True)
@@ -23,13 +53,14 @@ class ListedRun:
     answered: int
     expected: int
     spend: Spend
+    results: Sequence[ListedResult]
 
     def as_json(self) -> dict[str, Any]:
         return {
             "run": self.run.id,
             "state": self.state,
             "complete": self.state == "complete",
-            "started": datetime.fromtimestamp(self.invocation.started_at, UTC).isoformat(timespec="seconds"),
+            "started": _date(self.invocation),
             "data": self.run.data_name,
             "tasks": list(self.run.identity["tasks"]),
             "models": [row.label for row in self.run.rows],
@@ -40,6 +71,8 @@ class ListedRun:
             "pending_usd": self.spend.pending_usd,
             "command": self.invocation.command,
             "problems": list(self.invocation.problems),
+            "result": self.invocation.result,
+            "results": [each.as_json() for each in self.results],
         }
 
 
@@ -47,7 +80,8 @@ def list_runs(store: Store) -> list[ListedRun]:
     """Every run, the one last worked on first."""
     listed = []
     for run in all_runs(store):
-        latest = invocations(store, run.id)[0]
+        known = invocations(store, run.id)
+        latest = known[0]
         tasks = scopes(store, run, latest)
         answered = sum(scope.answered() for scope in tasks)
         expected = sum(scope.size() * len(scope.labels) for scope in tasks) * run.identity.get("repeats", 1)
@@ -56,8 +90,21 @@ def list_runs(store: Store) -> list[ListedRun]:
             # A shard that has done its part leaves the run incomplete, and a merge may complete it.
             stopped = {"running": "killed", "complete": "incomplete"}.get(state, state)
             state = "complete" if answered >= expected else stopped
-        listed.append(ListedRun(run, latest, state, answered, expected, spend_of(store, run.id)))
+        results = [_listed_result(store, run, each) for each in results_among(known).values()]
+        listed.append(ListedRun(run, latest, state, answered, expected, spend_of(store, run.id), results))
     return listed
+
+
+def _listed_result(store: Store, run: Run, invocation: Invocation) -> ListedResult:
+    index, count = invocation.shard
+    cases = {
+        task: len(range(index, size, count)) for task, size in selection_sizes(store, invocation).items()
+    }
+    return ListedResult(invocation, cases, sum(cases.get(task, 0) for row in run.rows for task in row.tasks))
+
+
+def _date(invocation: Invocation) -> str:
+    return datetime.fromtimestamp(invocation.started_at, UTC).isoformat(timespec="seconds")
 
 
 def is_running(store: Store, invocation: Invocation) -> bool:

@@ -20,8 +20,8 @@ from runner.scoring.items import Notation
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
 from runner.store.records import Invocation, LeaderboardRow, Run
+from runner.store.result_ids import fingerprint
 from runner.store.results import Scope, scopes
-from runner.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -39,43 +39,44 @@ def rescore(
     embedding_model: str | None = None,
     notation: Notation = "both",
     dataset: Dataset | None = None,
+    result: Invocation | None = None,
 ) -> Rescored:
     """Record a new invocation over the same cases, which becomes the run's results.
 
     The matcher and embedding model default to the run's. `dataset` is needed only if the run's data has
     code pools of its own and has moved. Until the last answer is scored, the old results stand.
+    `result` is the invocation whose cases to take, by default the latest.
     """
-    old = runs.invocations(store, run.id)[0]
-    if is_running(store, old):
+    latest = runs.invocations(store, run.id)[0]
+    old = result or latest
+    if is_running(store, latest):
         raise InputError(f"Run {run.id} is still running. Score it again when it has stopped.")
     if dataset is not None and dataset.checksum != run.identity["data"]:
         raise InputError(f"Run {run.id} was made on other data ({run.data_name}) than {dataset.name}.")
-    dataset = dataset or _data_of(run, layout_of(old))
+    dataset = dataset or data_of(run, layout_of(old))
     tasks = scopes(store, run, old)
-    scorers: dict[Task, Scorer] = {}
-    for scope in tasks:
-        vocabulary, before = _vocabulary(scope, dataset), old.scorers[scope.task]
-        chosen = Matcher(
-            vocabulary,
-            name=matcher or before["matcher"],
-            embedding_model=embedding_model or before.get("embedding_model", DEFAULT_EMBEDDING_MODEL),
-        )
-        chosen.check()
-        scorers[scope.task] = Scorer(vocabulary, chosen, notation)
+    scorers = {
+        scope.task: todays_scorer(scope, dataset, matcher, embedding_model, notation) for scope in tasks
+    }
     changed = [scope for scope in tasks if scorers[scope.task].id != old.scorers[scope.task]["id"]]
     now_unreadable = 0
     for page in (page for scope in changed for page in scope.pages()):
         for row in (row for row in run.rows if page.task in row.tasks):
-            now_unreadable += _score_again(page, row, scorers[page.task], dataset)
+            scored = score_again(page, row, scorers[page.task], dataset)
+            runs.save_answers(store, run, [(scorers[page.task].id, case, new) for case, _, new in scored])
+            now_unreadable += sum(
+                bool(was.turns) and was.outcome != new.outcome == "unreadable" for _, was, new in scored
+            )
     if dataset is not None and dataset.path:
         runs.save_run(store, run := replace(run, data_path=str(dataset.path), notice=dataset.notice))
-    if changed:
+    # A merge or a kill leaves answers that no result has yet.
+    if changed or fingerprint(store.rows, old.id, (0, 1)).result != latest.result:
         layout = dataset.layout if dataset else layout_of(old)
         with store.writing():
             new = runs.begin_invocation(
                 store, run.id, {scope.task: scope.selected() for scope in tasks},
                 command=_resuming(old, matcher, embedding_model),
-                settings={**old.settings, "layout": layout.as_json()},
+                settings={**old.settings, "layout": layout.as_json(), "shard": None},
                 scorers={task: scorer.description for task, scorer in scorers.items()},
                 prices=old.prices, sizes=old.sizes,
             )  # fmt: skip
@@ -85,12 +86,30 @@ def rescore(
     return Rescored(summarise(store, run), now_unreadable)
 
 
+def todays_scorer(
+    scope: Scope,
+    dataset: Dataset | None,
+    matcher: str | None = None,
+    embedding_model: str | None = None,
+    notation: Notation = "both",
+) -> Scorer:
+    """This version's scorer, with the scope's settings but for those given. Raises InputError."""
+    vocabulary, before = _vocabulary(scope, dataset), scope.invocation.scorers[scope.task]
+    chosen = Matcher(
+        vocabulary,
+        name=matcher or before["matcher"],
+        embedding_model=embedding_model or before.get("embedding_model", DEFAULT_EMBEDDING_MODEL),
+    )
+    chosen.check()
+    return Scorer(vocabulary, chosen, notation)
+
+
 def layout_of(invocation: Invocation) -> Layout:
     """How the run's data was read."""
     return Layout.of(**invocation.settings.get("layout", {}))
 
 
-def _data_of(run: Run, layout: Layout) -> Dataset | None:
+def data_of(run: Run, layout: Layout) -> Dataset | None:
     """The run's data, if it is still there. Its gold may be read better now than when it was stored."""
     source = "sample" if run.identity["data"] == SAMPLE_CHECKSUM else Path(run.data_path)
     if source == "sample" or (run.data_path and (Path(source).is_file() or Path(source).is_dir())):
@@ -107,13 +126,15 @@ def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:
     if not is_own(vocabulary, scope) and not Path(scope.run.data_path).exists():
         raise InputError(
             f"The run's code pool for {scope.task} is no longer at {scope.run.data_path}. "
-            "Say where its data is now with --data."
+            f"Say where its data is now: python -m runner score {scope.run.id} --data PATH"
         )
     return vocabulary
 
 
-def _score_again(page: Scope, row: LeaderboardRow, scorer: Scorer, dataset: Dataset | None) -> int:
-    """Store a row's answers under `scorer`, and count those that a model gave and that are now unreadable."""
+def score_again(
+    page: Scope, row: LeaderboardRow, scorer: Scorer, dataset: Dataset | None
+) -> list[tuple[Case, ScoredAnswer, ScoredAnswer]]:
+    """A row's answers: each with its case, as it is stored, and under `scorer`."""
     stored, gold = list(page.answers(row.label)), dict(page.gold())
     answers = [_read_again(each) for each in stored]
     # A baseline has no words, and is the same yardstick whichever part of a model's answer is read.
@@ -127,12 +148,8 @@ def _score_again(page: Scope, row: LeaderboardRow, scorer: Scorer, dataset: Data
             answer, case.gold.get(page.task, gold[case.id]),
             label=row.label, case_id=case.id, repeat=old.repeat, turns=old.turns,
         )  # fmt: skip
-        scored.append((scorer.id, case, new))
-    runs.save_answers(page.store, page.run, scored)
-    return sum(
-        bool(old.turns) and old.outcome != new.outcome == "unreadable"
-        for old, new in zip(stored, answers, strict=True)
-    )
+        scored.append((case, old, new))
+    return scored
 
 
 def _read_again(stored: ScoredAnswer) -> Answer:

@@ -2,20 +2,23 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
+from runner.results.choice import choose_labels, choose_tasks
 from runner.results.counts import TaskCounts, load_counts
 from runner.results.figures import Level, figures_of
 from runner.results.pairs import Pair, TaskTerms, compare_rows
 from runner.results.standings import Standing, rank
+from runner.results.table_contents import TableContents
 from runner.scoring.bootstrap import Estimate
 from runner.scoring.scorer import is_current
 from runner.store import Store
 from runner.store.ledger import Spend, spend_of
-from runner.store.records import Invocation, Run
-from runner.store.results import Scope
+from runner.store.records import TABLE, Invocation, Reference, Run
+from runner.store.result_ids import fingerprint
+from runner.store.results import Scope, scopes, scopes_of, selection_sizes
 from runner.store.runs import invocations
 from runner.tasks import Task
 
@@ -31,10 +34,21 @@ class Summary:
     """The rows that have every task, best first."""
     pairs: Sequence[Pair]
     counts: Mapping[Task, TaskCounts]
+    result: str | None = None
+    """The id that always gives these figures. A table has none, nor has a run that has moved on."""
+    wider: tuple[str, Mapping[Task, int]] | None = None
+    """The id and cases of the run's result that has scored the most, if that is more than these."""
+    table: TableContents | None = None
+    """For a table over several runs, whose `run` and `invocation` are made up of theirs."""
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "incomplete"
         return f"<Summary of run {self.run.id}: {len(self.run.rows)} rows, {state}>"
+
+    @property
+    def id(self) -> str:
+        """The most exact id that these figures have."""
+        return self.result or self.run.id
 
     @property
     def complete(self) -> bool:
@@ -58,13 +72,33 @@ class Summary:
         found = (scoring_warnings(each.scope, with_folder=with_folder) for each in self.counts.values())
         return list(dict.fromkeys(chain.from_iterable(found)))
 
+    def coverage_notes(self) -> list[str]:
+        """What the store holds beyond these figures: a run's wider result, or what a table left out."""
+        notes = list(self.table.notes()) if self.table else []
+        partial = [row.label for row in self.run.rows if len(row.tasks) < len(self.counts)]
+        if self.table and (partial := [label for label in partial if label != "baseline/history"]):
+            notes.append(f"No overall figure, for lack of a task: {', '.join(partial)}.")
+        if self.wider:
+            sizes = ", ".join(f"{size:,} for {task}" for task, size in self.wider[1].items())
+            notes.append(f"This run has a wider result: {self.wider[0]} (cases: {sizes}).")
+        return notes
+
+    def ids_as_json(self) -> dict[str, Any]:
+        """The fields that say which run, result or table this is."""
+        return {
+            "run": self.run.id,
+            "result": self.result,
+            "wider_result": self.wider and self.wider[0],
+            **(self.table.as_json() if self.table else {}),
+        }
+
     def as_json(self) -> dict[str, Any]:
         """The object that `--json` prints. Results follow the run's rows, and `overall` is best first."""
         order = {row: place for place, row in enumerate(self.run.rows)}
         lines = [(task, line) for task, lines in self.results.items() for line in lines]
         lines.sort(key=lambda each: order[each[1].figures.row])
         return {
-            "run": self.run.id,
+            **self.ids_as_json(),
             "complete": self.complete,
             "cost_usd": self.spend.billed_usd,
             "possibly_spent_usd": self.spend.possibly_usd,
@@ -117,9 +151,47 @@ class Summary:
 def summarise(
     store: Store, run: Run, invocation: Invocation | None = None, *, shard: tuple[int, int] | None = None
 ) -> Summary:
-    """The results of an invocation, by default the run's latest. `shard` is (index from 0, count)."""
+    """A run as it stands, or what one invocation ended with. `shard` is (index from 0, count)."""
+    if invocation is None and shard is None:
+        return summarise_reference(store, Reference(run, invocations(store, run.id)[0]))
     invocation = invocation or invocations(store, run.id)[0]
-    all_counts = load_counts(store, run, invocation, shard=shard)
+    if invocation.result is None or invocation.shard != (shard or (0, 1)):
+        own = scopes(store, run, invocation, shard or (0, 1))
+        return summarise_scopes(run, invocation, spend_of(store, run.id), own)
+    summary = summarise_reference(store, Reference(run, invocation, invocation.result))
+    return summary if shard else _with_wider(store, summary, invocation.scored)
+
+
+def summarise_reference(
+    store: Store, reference: Reference, *, models: Sequence[str] | None = None, tasks: str | None = None
+) -> Summary:
+    """A run as it stands or a result as it was, or those of its rows and tasks that the user names."""
+    run, invocation = reference.run, reference.invocation
+    own = scopes_of(store, reference)
+    wanted = choose_tasks([scope.task for scope in own], tasks)
+    if models or tasks:
+        labels = choose_labels((row.label for row in run.rows if set(row.tasks) & set(wanted)), models)
+        run = replace(run, rows=tuple(row for row in run.rows if row.label in labels))
+        own = [part for scope in own if scope.task in wanted and (part := replace(scope, run=run)).labels]
+    summary = summarise_scopes(run, invocation, spend_of(store, run.id), own)
+    if reference.result:
+        return replace(summary, result=reference.result)
+    now = fingerprint(store.rows, invocation.id, (0, 1))
+    known = any(each.result == now.result for each in invocations(store, run.id))
+    return _with_wider(store, replace(summary, result=now.result if known else None), now.scored)
+
+
+def _with_wider(store: Store, summary: Summary, scored: int) -> Summary:
+    widest = max(invocations(store, summary.run.id), key=lambda each: each.scored)
+    if widest.result is None or widest.scored <= scored:
+        return summary
+    return replace(summary, wider=(widest.result, selection_sizes(store, widest)))
+
+
+def summarise_scopes(
+    run: Run, invocation: Invocation, spend: Spend, own: Sequence[Scope], table: TableContents | None = None
+) -> Summary:
+    all_counts = [load_counts(scope) for scope in own]
     by_task, overall = figures_of(all_counts)
     pairs = compare_rows([TaskTerms.of(task_counts) for task_counts in all_counts])
     results = {
@@ -131,8 +203,8 @@ def summarise(
     }
     overall_pairs = [pair for pair in pairs if pair.task is None or len(all_counts) == 1]
     return Summary(
-        run, invocation, spend_of(store, run.id), results, rank(overall, overall_pairs), pairs,
-        {task_counts.task: task_counts for task_counts in all_counts},
+        run, invocation, spend, results, rank(overall, overall_pairs), pairs,
+        {task_counts.task: task_counts for task_counts in all_counts}, table=table,
     )  # fmt: skip
 
 
@@ -140,6 +212,8 @@ def scoring_warnings(scope: Scope, *, with_folder: bool = True) -> Iterator[str]
     scorer, command = scope.invocation.scorers[scope.task], f"python -m runner score {scope.run.id}"
     if with_folder:
         command += f" --cache {shlex.quote(str(scope.store.folder))}"
+    if scope.run.id.startswith(TABLE):
+        command = command.replace(scope.run.id, "RUN", 1)
     if not is_current(scorer):
         yield f"An older version scored these results. To score them again, at no cost: {command}"
     if (notation := scorer.get("notation", "both")) != "both":

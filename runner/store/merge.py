@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from runner.store import decisions
+from runner.store import decisions, result_ids
 from runner.store.database import Store
 
-# Not `spend`, which triggers keep in step with `calls`.
+# Not `spend`, which triggers keep in step with `calls`, nor `selection` and `former_gold`, which go apart.
 _TABLES = (
     "messages", "requests", "replies", "rejections", "tool_results", "model_sizes",
-    "calls", "jobs", "uploads", "runs", "invocations", "selection", "cases", "answers",
+    "calls", "jobs", "uploads", "runs", "invocations", "cases", "answers",
 )  # fmt: skip
 # Where both stores have a reply to a request, this one's stands, and a decision on the other does not apply.
 _THEIR_DECISIONS = (
@@ -42,6 +42,12 @@ def merge_into(store: Store, other: Store) -> int:
         db.execute(f"insert or ignore into decisions {_THEIR_DECISIONS}")
         for statement in _DOUBTS:
             db.execute(statement)
+        result_ids.keep_theirs(db)
+        # `--precision` cuts a selection as its invocation ends, so one that has ended here stays as it is.
+        unfinished = "invocation not in (select id from main.invocations where state != 'running')"
+        theirs = "invocation in (select id from other.invocations)"
+        db.execute(f"delete from main.selection where {unfinished} and {theirs}")
+        db.execute(f"insert into main.selection select * from other.selection where {unfinished}")
         added = {
             table: db.execute(f"insert or ignore into {table} select * from other.{table}").rowcount
             for table in _TABLES
@@ -61,7 +67,8 @@ def merge_into(store: Store, other: Store) -> int:
             "uploads.job = theirs.job and (uploads.state = 'untraced' or theirs.state = 'deleted')"
         )
         db.execute(
-            "update invocations set state = theirs.state, problems = theirs.problems "
+            "update invocations set state = theirs.state, problems = theirs.problems, "
+            "result = theirs.result, scored = theirs.scored, unanswered = theirs.unanswered "
             "from other.invocations as theirs "
             "where invocations.id = theirs.id and invocations.state = 'running'"
         )

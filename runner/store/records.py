@@ -7,6 +7,8 @@ from typing import Any, Literal
 from runner.tasks import Task
 
 ZERO_SHOT = "zero-shot"
+TABLE = "table-"
+"""How the id of a table over several runs starts. It is a name for files, and is not stored."""
 
 State = Literal["running", "complete", "incomplete", "interrupted"]
 
@@ -75,3 +77,25 @@ class Invocation:
     """Cases drawn for each task. `--precision` may have cut the stored selection shorter."""
     prices: Mapping[str, Any]
     problems: Sequence[str] = field(default_factory=list)
+    result: str | None = None
+    """The id of the cases and scores that it ended with. None until it has ended."""
+    scored: int = 0
+    """How many cases that result has scored, summed over rows and tasks."""
+
+    @property
+    def shard(self) -> tuple[int, int]:
+        index, count = self.settings.get("shard") or (0, 1)
+        return index, count
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What an id names: a run as it now stands, with its latest invocation, or one invocation's result."""
+
+    run: Run
+    invocation: Invocation
+    result: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.result or self.run.id

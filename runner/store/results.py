@@ -1,33 +1,55 @@
-"""Read the answers that a run's figures cover: its invocation's selection, under that one's scorers."""
+"""Read the answers that a leaderboard covers: a run's, a result's, or those of a table over several."""
 
 import json
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from runner.scoring.answers import ScoredAnswer, ScoredItem
 from runner.store.database import Store
-from runner.store.records import Invocation, Run
+from runner.store.records import Invocation, Reference, Run
 from runner.tasks import TASKS, Task
 
-# A cross join makes SQLite walk the selection, which is already in order, and look each answer up.
-_ANSWERS = (
-    "selection s cross join answers a on a.run = ? and a.scorer = ? and a.label = ? and a.task = s.task "
-    "and a.case_id = s.case_id"
-)
-_SELECTED = "s.invocation = ? and s.task = ? and s.position % ? = ? and s.position >= ? and s.position < ?"
 _PAGE = 500
+
+
+class Source(NamedTuple):
+    """Where answers are stored."""
+
+    run: str
+    scorer: str
+    label: str
+    table: str = "answers"
+
+
+@dataclass(frozen=True)
+class RowSources:
+    """Where a row's answer to each case is. A source of None means that it has none."""
+
+    repeats: int
+    usual: Source | None = None
+    by_case: Mapping[str, Source | None] = field(default_factory=dict)
+
+    def of(self, case_id: str) -> Source | None:
+        return self.by_case.get(case_id, self.usual)
 
 
 @dataclass(frozen=True)
 class Scope:
-    """One task of one invocation, or a part of that: a shard (index, count), or a span of positions."""
+    """One task's cases and rows, or a part of that: a shard (index, count), or a span of positions."""
 
     store: Store
     run: Run
     invocation: Invocation
     task: Task
+    case_ids: Sequence[str]
+    """Of the whole task, in order."""
+    sources: Mapping[str, RowSources]
+    """By label."""
+    other_gold: Mapping[str, list[str]] = field(default_factory=dict)
+    """The gold that these answers were scored against, where the store now has another."""
     shard: tuple[int, int] = (0, 1)
     span: tuple[int, int] = (0, sys.maxsize)
 
@@ -41,8 +63,7 @@ class Scope:
 
     def size(self) -> int:
         """How many cases the whole task has selected."""
-        query = "select count(*) from selection where invocation = ? and task = ?"
-        return int(self.store.row(query, self._selection[:2])[0])
+        return len(self.case_ids)
 
     def pages(self) -> Iterator["Scope"]:
         """The task in spans small enough to hold in memory."""
@@ -53,8 +74,8 @@ class Scope:
 
     def selected(self) -> list[str]:
         """The case ids, in the run's order."""
-        query = f"select case_id from selection s where {_SELECTED} order by position"
-        return [case_id for (case_id,) in self.store.rows(query, self._selection)]
+        (start, stop), (index, count) = self.span, self.shard
+        return list(self.case_ids[start + (index - start) % count : stop : count])
 
     def patients(self) -> dict[str, str]:
         """By case id, in order. The store knows a case from its first answer."""
@@ -64,7 +85,8 @@ class Scope:
         return ((case_id, json.loads(groups)) for case_id, groups in self._cases("groups"))
 
     def gold(self) -> Iterator[tuple[str, list[str]]]:
-        return ((case_id, json.loads(gold).get(self.task, [])) for case_id, gold in self._cases("gold"))
+        for case_id, stored in self._cases("gold"):
+            yield case_id, self.other_gold.get(case_id) or json.loads(stored).get(self.task, [])
 
     def answered(self) -> int:
         """How many answers all the rows have given."""
@@ -99,25 +121,77 @@ class Scope:
             )  # fmt: skip
 
     def _answers(self, label: str, columns: str, joined: str = "") -> Iterator[Any]:
-        scorer = self.invocation.scorers[self.task]["id"]
-        return self.store.rows(
-            f"select {columns} from {_ANSWERS} {joined} where {_SELECTED} order by s.position",
-            [self.run.id, scorer, label, *self._selection],
-        )
+        if (sources := self.sources.get(label)) is None:
+            return
+        for source, case_ids in groupby(self.selected(), sources.of):
+            if source is not None:
+                # A cross join makes SQLite walk the ids in their order, and look each answer up.
+                yield from self.store.rows(
+                    f"select {columns} from json_each(?) s cross join {source.table} a on a.run = ? "
+                    f"and a.scorer = ? and a.label = ? and a.task = ? and a.case_id = s.value "
+                    f"and a.repeat < ? {joined}",
+                    [json.dumps(list(case_ids)), *source[:3], self.task, sources.repeats],
+                )
 
     def _cases(self, column: str) -> Iterator[Any]:
         return self.store.rows(
-            f"select c.id, c.{column} from selection s cross join cases c on c.data = ? and c.id = s.case_id "
-            f"where {_SELECTED} order by s.position",
-            [self.run.identity["data"], *self._selection],
+            f"select c.id, c.{column} from json_each(?) s cross join cases c "
+            "on c.data = ? and c.id = s.value",
+            [json.dumps(self.selected()), self.run.identity["data"]],
         )
-
-    @property
-    def _selection(self) -> list[object]:
-        return [self.invocation.id, self.task, self.shard[1], self.shard[0], *self.span]
 
 
 def scopes(store: Store, run: Run, invocation: Invocation, shard: tuple[int, int] = (0, 1)) -> list[Scope]:
-    """A scope for each task that has cases, in the benchmark's order."""
-    found = (Scope(store, run, invocation, task, shard) for task in TASKS if task in invocation.scorers)
-    return [scope for scope in found if scope.size()]
+    """A scope for each task that has cases, in the benchmark's order, with the answers that are there now."""
+    found, repeats = [], run.identity.get("repeats", 1)
+    for task in TASKS:
+        if task in invocation.scorers and (case_ids := selection_of(store, invocation, task)):
+            scorer = invocation.scorers[task]["id"]
+            sources = {
+                row.label: RowSources(repeats, Source(run.id, scorer, row.label))
+                for row in run.rows
+                if task in row.tasks
+            }
+            found.append(Scope(store, run, invocation, task, case_ids, sources, shard=shard))
+    return found
+
+
+def scopes_of(store: Store, reference: Reference) -> list[Scope]:
+    """The scopes of a run as it stands, or of a result as it was."""
+    run, invocation, result = reference.run, reference.invocation, reference.result
+    if result is None:
+        return scopes(store, run, invocation)
+    unanswered = json.loads(store.row("select unanswered from invocations where id = ?", [invocation.id])[0])
+    query = "select case_id, gold from former_gold where run = ? and result = ?"
+    former_gold = {case_id: json.loads(gold) for case_id, gold in store.rows(query, [run.id, result])}
+    found = []
+    for scope in scopes(store, run, invocation, invocation.shard):
+        sources = {}
+        for label, own in scope.sources.items():
+            copies = Source(run.id, result, label)
+            gaps = [scope.case_ids[place] for place in unanswered.get(scope.task, {}).get(label, ())]
+            copied = dict.fromkeys(answered_cases(store, copies, scope.task, own.repeats), copies)
+            sources[label] = replace(own, by_case={**copied, **dict.fromkeys(gaps)})
+        gold = {case_id: own.get(scope.task, []) for case_id, own in former_gold.items()}
+        found.append(replace(scope, sources=sources, other_gold=gold))
+    return found
+
+
+def selection_of(store: Store, invocation: Invocation, task: Task) -> list[str]:
+    query = "select case_id from selection where invocation = ? and task = ? order by position"
+    return [case_id for (case_id,) in store.rows(query, [invocation.id, task])]
+
+
+def selection_sizes(store: Store, invocation: Invocation) -> dict[Task, int]:
+    query = "select task, count(*) from selection where invocation = ? group by task"
+    sizes = dict(store.rows(query, [invocation.id]))
+    return {task: sizes[task] for task in TASKS if task in sizes}
+
+
+def answered_cases(store: Store, source: Source, task: Task, repeats: int) -> list[str]:
+    """The cases for which a source has every repeat, whatever selected them."""
+    query = (
+        f"select case_id from {source.table} where run = ? and scorer = ? and label = ? and task = ? "
+        "and repeat < ?5 group by case_id having count(*) = ?5"
+    )
+    return [case_id for (case_id,) in store.rows(query, [*source[:3], task, repeats])]

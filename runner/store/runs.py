@@ -12,10 +12,14 @@ from runner.digest import canonical, digest
 from runner.errors import InputError
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
+from runner.store import result_ids
 from runner.store.database import Store
-from runner.store.records import Invocation, LeaderboardRow, Run, State
+from runner.store.records import TABLE, Invocation, LeaderboardRow, Reference, Run, State
 from runner.tasks import Task
 from runner.text import encodable
+
+TEMPORARY = "temp.rescored"
+_INVOCATION = "id, run, started_at, state, owner, command, settings, scorers, sizes, prices, problems"
 
 
 def run_id(identity: Mapping[str, Any]) -> str:
@@ -54,7 +58,9 @@ def all_runs(store: Store) -> list[Run]:
 
 
 def find_run(store: Store, prefix: str | None = None) -> Run:
-    """The run whose id starts so, or the one last worked on."""
+    """The run whose id starts so, or that of a result, or the one last worked on."""
+    if prefix is not None and "-" in prefix:
+        return find(store, prefix).run
     runs = all_runs(store)
     if not runs:
         raise InputError(f"The store in {store.folder} holds no runs yet.")
@@ -66,6 +72,36 @@ def find_run(store: Store, prefix: str | None = None) -> Run:
     problem = "More than one run starts with" if found else "There is no run"
     known = ", ".join(run.id for run in (found or runs)[:8])
     raise InputError(f"{problem} {prefix!r} in {store.folder}. Its runs include {known}; `runs` lists them.")
+
+
+def find(store: Store, text: str | None = None) -> Reference:
+    """The run or result that an id names, by default the run last worked on. Each part may be cut short."""
+    if text and text.startswith(TABLE):
+        raise InputError(f"{text} is a table, which is not stored. Name its runs or results, or use --all.")
+    start, dash, ending = (text or "").lower().partition("-")
+    run = find_run(store, None if text is None else start)
+    known = invocations(store, run.id)
+    if not dash:
+        return Reference(run, known[0])
+    results = results_among(known)
+    found = [result for result in results if result.startswith(f"{run.id}-{ending}")]
+    if len(found) != 1:
+        problem = "More than one result starts with" if found else "There is no result"
+        raise InputError(
+            f"{problem} {text!r} in {store.folder}. Run {run.id} has {', '.join(results) or 'none'}."
+        )
+    [result], invocation = found, results[found[0]]
+    if result_ids.fingerprint(store.rows, invocation.id, invocation.shard, kept=True).result != result:
+        raise InputError(
+            f"The store in {store.folder} no longer holds all the answers of result {result}. "
+            f"For what it holds now, name the run: {run.id}."
+        )
+    return Reference(run, invocation, result)
+
+
+def results_among(latest_first: Sequence[Invocation]) -> dict[str, Invocation]:
+    """Each result, with the invocation that first gave it. The one given last comes first."""
+    return {each.result: each for each in latest_first if each.result}
 
 
 def begin_invocation(
@@ -88,8 +124,8 @@ def begin_invocation(
     values = astuple(invocation)
     with store.writing() as db:
         db.execute(
-            "insert into invocations values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [*values[:6], *map(canonical, values[6:])],
+            f"insert into invocations ({_INVOCATION}) values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*values[:6], *map(canonical, values[6:11])],
         )
         db.executemany(
             "insert into selection values (?, ?, ?, ?)",
@@ -110,18 +146,21 @@ def cut_selection(store: Store, invocation: Invocation, task: Task, size: int) -
 def end_invocation(
     store: Store, invocation: Invocation, state: State, problems: Sequence[str] = ()
 ) -> Invocation:
+    """Record how it ended, and give its result an id."""
     with store.writing() as db:
         db.execute(
             "update invocations set state = ?, problems = ? where id = ?",
             [state, canonical(problems), invocation.id],
         )
-    return replace(invocation, state=state, problems=problems)
+        found = result_ids.record_result(db, invocation.id)
+    return replace(invocation, state=state, problems=problems, result=found.result, scored=found.scored)
 
 
 def invocations(store: Store, run: str) -> list[Invocation]:
     """A run's invocations, the latest first."""
-    rows = store.rows("select * from invocations where run = ? order by started_at desc", [run])
-    return [Invocation(*row[:6], *map(json.loads, row[6:])) for row in rows]
+    query = f"select {_INVOCATION}, result, scored from invocations where run = ? order by started_at desc"
+    rows = ([*row[:6], *map(json.loads, row[6:11]), *row[11:]] for row in store.rows(query, [run]))
+    return [Invocation(*row) for row in rows]
 
 
 def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, ScoredAnswer]]) -> None:
@@ -137,15 +176,30 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
                     canonical(dict(case.groups)), canonical(dict(case.gold)), case.restricted,
                 ],
             )  # fmt: skip
-            db.execute(
-                "insert or replace into answers values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [
-                    run.id, scorer, answer.label, answer.task, answer.case_id, answer.repeat,
-                    answer.outcome, answer.reprompts, answer.truncated, answer.cut_off,
-                    canonical(answer.counts), canonical(answer.first_counts), canonical(answer.turns),
-                    canonical(answer.items), encodable(answer.text),
-                ],
-            )  # fmt: skip
+            row = _answer_row(run.id, scorer, answer)
+            result_ids.keep_if_replaced(db, row)
+            db.execute(f"insert or replace into answers values ({', '.join('?' * len(row))})", row)
+
+
+def save_temporary_answers(store: Store, run: Run, answers: Iterable[tuple[str, ScoredAnswer]]) -> None:
+    """Hold (scorer id, answer) pairs until the store is closed. It may be read-only."""
+    store.row(f"create table if not exists {TEMPORARY} as select * from main.answers where false")
+    store.row(
+        "create unique index if not exists temp.rescored_key "
+        "on rescored (run, scorer, label, task, case_id, repeat)"
+    )
+    for scorer, answer in answers:
+        row = _answer_row(run.id, scorer, answer)
+        store.row(f"insert or replace into {TEMPORARY} values ({', '.join('?' * len(row))})", row)
+
+
+def _answer_row(run: str, scorer: str, answer: ScoredAnswer) -> list[object]:
+    return [
+        run, scorer, answer.label, answer.task, answer.case_id, answer.repeat,
+        answer.outcome, answer.reprompts, answer.truncated, answer.cut_off,
+        canonical(answer.counts), canonical(answer.first_counts), canonical(answer.turns),
+        canonical(answer.items), encodable(answer.text),
+    ]  # fmt: skip
 
 
 def stored_counts(

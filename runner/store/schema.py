@@ -8,6 +8,7 @@ import sqlite3
 from sqlite_utils import Database, Migrations
 
 from runner.store.format_1 import derive_decisions
+from runner.store.result_ids import record_result
 
 FORMAT = 2
 APPLICATION_ID = 0x436C4942  # "ClIB"
@@ -187,3 +188,35 @@ def add_uploads(db: Database) -> None:
         "iif(model like 'azure/%', null, created_at + 31 * 86400) "
         "from jobs where state != 'ended' or (provider_id is null and file_id != '')"
     )
+
+
+_RESULTS = (
+    # A finished invocation's result: see result_ids.py.
+    "alter table invocations add column result text",
+    "alter table invocations add column scored integer not null default 0",
+    "alter table invocations add column unanswered text not null default '{}'",
+    """create table former_gold (
+        -- A case's gold as a result knew it, if it has been corrected since.
+        run text not null, result text not null, case_id text not null, gold text not null,
+        primary key (run, result, case_id)
+    )""",
+    """create trigger gold_corrected before update of gold on cases begin
+        insert into former_gold select distinct run, result, old.id, old.gold
+        from runs join invocations on run = runs.id
+        where json_extract(definition, '$.identity.data') = old.data and result is not null
+            and not exists (select 1 from former_gold kept
+                where kept.run = runs.id and kept.result = invocations.result and kept.case_id = old.id);
+    end""",
+    """create trigger run_removed after delete on runs begin
+        delete from former_gold where run = old.id;
+    end""",
+)
+
+
+@migrations()
+def add_results(db: Database) -> None:
+    for statement in _RESULTS:
+        db.execute(statement)
+    finished = "select id from invocations where state != 'running' and run in (select id from runs)"
+    for (invocation,) in db.execute(finished).fetchall():
+        record_result(db.conn, invocation)

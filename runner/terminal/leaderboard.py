@@ -150,5 +150,10 @@ def _print_key(console: Console, summary: Summary) -> None:
         note(console, "Incomplete: each figure covers only the cases scored so far.", "yellow")
     if summary.run.notice:
         note(console, summary.run.notice, "yellow")
-    for warning in summary.scoring_warnings():
+    for warning in (*summary.scoring_warnings(), *summary.coverage_notes()):
         note(console, warning, "yellow")
+    if summary.table:
+        count = len(summary.table.references)
+        note(console, f"One table of {count:,} run{'s' * (count != 1)} on {summary.run.data_name}.", "")
+    elif summary.result:
+        note(console, f"Result {summary.result}: this id always gives these cases and scores.", "")

@@ -7,7 +7,8 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from runner.results.listing import ListedRun
+from runner.results.listing import ListedResult, ListedRun
+from runner.scoring.scorer import is_current
 from runner.terminal.tables import dollars, one_line
 
 _COLOURS = {"complete": "green", "running": "cyan"}
@@ -27,6 +28,7 @@ def print_runs(console: Console, listed: Sequence[ListedRun]) -> None:
         lines = [
             f"{each.run.data_name}: {', '.join(each.run.identity['tasks'])}",
             ", ".join(row.label for row in each.run.rows),
+            *map(_result, each.results),
             *(each.invocation.problems if each.state != "complete" else ()),
         ]
         for line in lines:
@@ -37,6 +39,17 @@ def print_runs(console: Console, listed: Sequence[ListedRun]) -> None:
             console.print(
                 Text.assemble((f"  {verb}: ", "dim"), one_line(each.invocation.command)), soft_wrap=True
             )
+
+
+def _result(each: ListedResult) -> str:
+    least, most = min(each.cases.values(), default=0), max(each.cases.values(), default=0)
+    parts = [f"{least:,} to " * (least < most) + f"{most:,} case{'s' * (most != 1)}"]
+    parts += ["shard {}/{}".format(*each.invocation.shard)] * (each.invocation.shard[1] > 1)
+    parts += ["incomplete"] * (not each.complete)
+    parts.append(f"{each.scoring.get('matcher')} matcher")
+    parts += [f"{each.scoring.get('notation')} alone"] * (each.scoring.get("notation", "both") != "both")
+    parts += ["older version"] * (not is_current(each.scoring))
+    return f"result {each.invocation.result}: {', '.join(parts)}"
 
 
 def _cost(each: ListedRun) -> str:

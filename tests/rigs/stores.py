@@ -40,12 +40,17 @@ def listing(*codes):
     return "\n".join(f"- {code}" for code in codes)
 
 
-def record(store, cases, models, *, sizes=None, matcher="clinical", state="complete", run=None, **identity):
-    """`models` maps each to a function of (case, task, repeat) that gives text, a `Said`, or None."""
+def record(
+    store, cases, models, *, sizes=None, matcher="clinical", state="complete", run=None, own=None, **identity
+):
+    """`models` maps each to a function of (case, task, repeat) that gives text, a `Said`, or None.
+
+    `own` is each model's part of the run's identity.
+    """
     tasks = [task for task in TASKS if any(task in case.gold for case in cases)]
     identity = {
         "data": "d" * 64, "prompts": "p" * 64, "tasks": tasks, "reprompts": 2, "repeats": 1,
-        "models": {name: {} for name in models}, **identity,
+        "models": {name: own or {} for name in models}, **identity,
     }  # fmt: skip
     rows = tuple(
         LeaderboardRow(name, ZERO_SHOT, ("diagnoses",) if "history" in name else tuple(tasks))

@@ -1,0 +1,120 @@
+"""Give an invocation's result an id, and keep what that id stands for.
+
+The id is the run's, then a checksum of the cases, the scorers and every answer's counts. People cite it, so
+the checksum never changes. A result shares its answers with its run. It records which cases had no answer,
+and is given a copy of an answer, with its own id for a scorer, before that answer is replaced.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from runner.digest import canonical
+from runner.store.records import LeaderboardRow
+
+Query = Callable[[str, Sequence[Any]], Iterable[Any]]
+Unanswered = Mapping[str, Mapping[str, Collection[int]]]
+"""Positions in the selection, by task and label."""
+
+_SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
+_COPIED = f"label, task, case_id, repeat, {_SCORE}, items, text"
+_IN_RESULT = "result is not null and json_extract(scorers, '$.' || task || '.id') = scorer"
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    result: str
+    scored: int
+    """Cases with all their repeats, summed over rows and tasks."""
+    unanswered: Unanswered
+
+
+def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bool = False) -> Fingerprint:
+    """Of the answers that an invocation covers now or, if `kept`, of those kept for its result."""
+    [(run, result, *texts)] = query(
+        "select run, result, definition, scorers, sizes, unanswered "
+        "from invocations i join runs on runs.id = run where i.id = ?",
+        [invocation],
+    )
+    definition, scorers, sizes, skipped = map(json.loads, texts)
+    repeats = definition["identity"].get("repeats", 1)
+    checksum, scored = hashlib.sha256(canonical([sizes, list(shard)]).encode()), 0
+    unanswered: dict[str, dict[str, list[int]]] = {}
+    for task, scorer in sorted(scorers.items()):
+        selected = "s.invocation = ? and s.task = ? and s.position % ? = ?"
+        where = [invocation, task, shard[1], shard[0]]
+        cases = dict(query(f"select position, case_id from selection s where {selected} order by 1", where))
+        checksum.update(canonical([task, scorer["id"], list(cases.values())]).encode())
+        for label in sorted(_label(row) for row in definition["rows"] if task in row["tasks"]):
+            answers: dict[int, dict[int, Any]] = {position: {} for position in cases}
+            for key in (scorer["id"], result) if kept else (scorer["id"],):
+                for position, repeat, *score in query(
+                    f"select position, repeat, {_SCORE} from selection s cross join answers a on a.run = ? "
+                    "and a.scorer = ? and a.label = ? and a.task = s.task and a.case_id = s.case_id "
+                    f"where {selected}",
+                    [run, key, label, *where],
+                ):
+                    answers[position][repeat] = score
+            gaps = {position for position, own in answers.items() if len(own) < repeats}
+            gaps.update(skipped.get(task, {}).get(label, ()) if kept else ())
+            whole = {position: own for position, own in answers.items() if position not in gaps}
+            checksum.update(canonical([label, whole]).encode())
+            scored += len(whole)
+            if gaps:
+                unanswered.setdefault(task, {})[label] = sorted(gaps)
+    return Fingerprint(f"{run}-{checksum.hexdigest()[:6]}", scored, unanswered)
+
+
+def record_result(db: sqlite3.Connection, invocation: str) -> Fingerprint:
+    """Name what an invocation covers now. A shard's result is that shard's part."""
+    [(settings,)] = db.execute("select settings from invocations where id = ?", [invocation])
+    found = fingerprint(db.execute, invocation, json.loads(settings).get("shard") or (0, 1))
+    db.execute(
+        "update invocations set result = ?, scored = ?, unanswered = ? where id = ?",
+        [found.result, found.scored, canonical(found.unanswered), invocation],
+    )
+    return found
+
+
+def keep_if_replaced(db: sqlite3.Connection, answer: Sequence[object]) -> None:
+    """Before `answer`, a row of the table, takes another's place: give each result that one's whole case."""
+    key = "run = ?1 and scorer = ?2 and label = ?3 and task = ?4 and case_id = ?5"
+    stored = db.execute(f"select {_SCORE}, items, text from answers where {key} and repeat = ?6", answer[:6])
+    if stored.fetchone() not in (None, tuple(answer[6:])):
+        db.execute(
+            f"insert or ignore into answers select run, result, {_COPIED} from answers join invocations "
+            f"using (run) where {key} and {_IN_RESULT}",
+            answer[:5],
+        )
+
+
+def keep_theirs(db: sqlite3.Connection) -> None:
+    """Before the attached store `other` is merged: where ours will stand, its results keep what they had."""
+    db.execute("insert or ignore into main.former_gold select * from other.former_gold")
+    db.execute(
+        "insert or ignore into main.answers select * from other.answers "
+        "where (run, scorer) in (select run, result from other.invocations)"
+    )
+    db.execute(
+        f"""insert or ignore into main.answers
+        select run, result, {_COPIED} from (
+            select distinct run, scorer, label, task, case_id
+            from other.answers t join main.answers o using (run, scorer, label, task, case_id, repeat)
+            where (t.counts, t.first_counts, t.turns, t.outcome, t.reprompts, t.truncated, t.cut_off)
+                != (o.counts, o.first_counts, o.turns, o.outcome, o.reprompts, o.truncated, o.cut_off)
+        ) join other.answers using (run, scorer, label, task, case_id) join other.invocations using (run)
+        where {_IN_RESULT}"""
+    )
+    db.execute(
+        """insert or ignore into main.former_gold
+        select i.run, i.result, t.id, t.gold from other.cases t join main.cases o using (data, id)
+        join other.runs on json_extract(definition, '$.identity.data') = t.data
+        join other.invocations i on i.run = runs.id where t.gold != o.gold and i.result is not null"""
+    )
+
+
+def _label(row: Mapping[str, Any]) -> str:
+    return LeaderboardRow(row["model"], row["variant"], ()).label
