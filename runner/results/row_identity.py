@@ -2,88 +2,119 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from runner.digest import digest
+from runner.digest import canonical, digest
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 
 Identity = Mapping[str, Any]
 
-_ACROSS_MODELS = ("prompts", "examples", "turns", "tasks", "reprompts", "truncation")
 _WITHIN_A_MODEL = ("max_tokens", "endpoint", "window", "max_output")
 
 
 def row_identity(run: Run, row: LeaderboardRow) -> Identity:
     """All that a row's answers depend on, beside the data. Rows with equal identities are one row."""
-    own = run.identity
-    if "answers" in own:
-        return {"model": row.model, "answers": own["answers"], "repeats": 1}
+    if "answers" in run.identity:
+        return {"model": row.model, "answers": run.identity["answers"], "repeats": 1}
     if row.is_baseline:
         return {"model": row.model, "repeats": 1}
-    words = row.variant.split(", ")
-    variants = {each["strategy"]: each for each in own.get("variants", ()) if isinstance(each, Mapping)}
-    variant = variants.get(words[0]) or variants.get(ZERO_SHOT) or {"strategy": row.variant}
+    own = {"variant": _variant_of(run, row), **run.settings_of(row)}
     return {
         "model": row.model,
-        **own["models"].get(row.model, {}),
-        **{part: own.get(part) for part in ("prompts", "truncation", "reprompts", "examples")},
-        "repeats": own.get("repeats", 1),
-        "variant": variant,
+        **own,
+        **{part: run.identity.get(part) for part in ("truncation", "reprompts")},
+        "repeats": run.identity.get("repeats", 1),
         # A workflow's answer to one task sees its answers to the others.
-        "tasks": list(row.tasks) if variant["strategy"] == "workflow" else None,
+        "tasks": list(row.tasks) if own["variant"]["strategy"] == "workflow" else None,
     }
 
 
-def distinct_variants(rows: Sequence[tuple[LeaderboardRow, Identity]]) -> list[str]:
+def _variant_of(run: Run, row: LeaderboardRow) -> Mapping[str, Any]:
+    """Without named rows, a run has a variant for each strategy, and a row's label starts with that."""
+    listed = (each for each in run.identity.get("variants", ()) if isinstance(each, Mapping))
+    variants = {each["strategy"]: each for each in listed}
+    return variants.get(row.variant.split(", ")[0]) or variants.get(ZERO_SHOT) or {"strategy": row.variant}
+
+
+def is_named(run: Run, row: LeaderboardRow) -> bool:
+    """Whether the row is of a run with named rows, where a label need not show its settings."""
+    return row.label in run.identity.get("rows", ())
+
+
+@dataclass(frozen=True)
+class _Asked:
+    row: LeaderboardRow
+    named: bool
+    parts: Mapping[str, str]
+    """The settings that its label does not show, as a label would."""
+
+
+def distinct_variants(rows: Sequence[tuple[Run, LeaderboardRow]]) -> list[str]:
     """Each row's variant, with whatever else differs between it and the others, so that labels are unique."""
-    asked = [(row, _parts(identity)) for row, identity in rows if "variant" in identity]
-    namesakes = Counter(row.label for row, _ in rows)
-    variants = []
-    for row, identity in rows:
+    identities = [row_identity(run, row) for run, row in rows]
+    asked = {
+        place: _Asked(row, is_named(run, row), _parts(identity, named=is_named(run, row)))
+        for place, ((run, row), identity) in enumerate(zip(rows, identities, strict=True))
+        if "variant" in identity
+    }
+    namesakes = Counter(row.label for _, row in rows)
+    labels = []
+    for place, (_, row) in enumerate(rows):
         words = [] if row.variant == ZERO_SHOT else [row.variant]
-        if "variant" in identity:
-            words += _differences(row, _parts(identity), asked)
-        elif "answers" in identity and namesakes[row.label] > 1:
-            words.append(f"answers {identity['answers'][:6]}")
-        variants.append(words)
-    uses = Counter((row.model, *words) for (row, _), words in zip(rows, variants, strict=True))
+        if place in asked:
+            words += _differences(asked[place], list(asked.values()))
+        elif "answers" in identities[place] and namesakes[row.label] > 1:
+            words.append(f"answers {identities[place]['answers'][:6]}")
+        labels.append((row.model, *words))
+    uses = Counter(labels)
     return [
-        ", ".join(words + [f"settings {digest(identity)[:6]}"] * (uses[(row.model, *words)] > 1)) or ZERO_SHOT
-        for (row, identity), words in zip(rows, variants, strict=True)
+        ", ".join([*label[1:], *[f"settings {digest(identity)[:6]}"] * (uses[label] > 1)]) or ZERO_SHOT
+        for label, identity in zip(labels, identities, strict=True)
     ]
 
 
-def _parts(identity: Identity) -> dict[str, str | None]:
-    """The settings that a row's own label does not show, as a label would."""
+def _parts(identity: Identity, *, named: bool) -> dict[str, str]:
     endpoint, examples, prompts = identity.get("endpoint"), identity["examples"], identity["prompts"]
+    parameters, variant = identity.get("parameters", {}), dict(identity["variant"])
+    turns = variant.pop("tool_turns", None)
     shown = {
-        **{part: identity.get(part) for part in ("reprompts", "truncation", "window", "max_output")},
-        "max_tokens": identity.get("parameters", {}).get("max_tokens"),
-        "endpoint": endpoint and (urlsplit(endpoint).netloc.rpartition("@")[2] or None),
+        **({**variant, **parameters, "repeats": identity["repeats"]} if named else {}),
         "prompts": prompts and prompts[:6],
         "examples": examples and f"{examples[0][:6]}/{examples[1]}",
-        "turns": identity["variant"].get("tool_turns") or None,
+        "turns": turns or None,
         "tasks": identity["tasks"] and "+".join(identity["tasks"]),
+        **{part: identity.get(part) for part in ("reprompts", "truncation", "window", "max_output")},
+        "max_tokens": parameters.get("max_tokens"),
+        "endpoint": endpoint and (urlsplit(endpoint).netloc.rpartition("@")[2] or None),
     }
-    return {part: None if value is None else str(value) for part, value in shown.items()}
+    return {
+        part: value if isinstance(value, str) else canonical(value)
+        for part, value in shown.items()
+        if value is not None
+    }
 
 
-def _differences(
-    row: LeaderboardRow,
-    own: Mapping[str, str | None],
-    asked: Sequence[tuple[LeaderboardRow, Mapping[str, str | None]]],
-) -> Iterator[str]:
-    for part in (*_ACROSS_MODELS, *_WITHIN_A_MODEL):
-        if part in _WITHIN_A_MODEL:
-            others = {parts[part] for other, parts in asked if other.model == row.model}
+def _differences(own: _Asked, asked: Sequence[_Asked]) -> Iterator[str]:
+    for part, value in own.parts.items():
+        if own.named and part not in ("reprompts", "truncation", "repeats"):
+            others = {each.parts.get(part) for each in asked if each.row.label == own.row.label}
+        elif part in _WITHIN_A_MODEL:
+            peers = (each for each in asked if not each.named or each.row.label == own.row.label)
+            others = {each.parts.get(part) for each in peers if each.row.model == own.row.model}
         else:
-            # A label that names its folder of prompts already differs from one that names another.
-            peers = (parts for other, parts in asked if part != "prompts" or _folder(other) == _folder(row))
-            others = {parts[part] for parts in peers} - {None}
-        if own[part] is not None and len(others) > 1:
-            yield f"{part}={own[part]}"
+            peers = (each for each in asked if part != "prompts" or _say_the_same_of_prompts(own, each))
+            others = {each.parts.get(part, value) for each in peers}
+        if len(others) > 1:
+            yield f"{part}={value}"
 
 
-def _folder(row: LeaderboardRow) -> list[str]:
-    return [word for word in row.variant.split(", ") if word.startswith("prompts ")]
+def _say_the_same_of_prompts(own: _Asked, other: _Asked) -> bool:
+    """A label with a name, or with a folder of prompts, already differs from one with another."""
+    if other.named:
+        return other.row.label == own.row.label
+    folders = [
+        [it for it in each.row.variant.split(", ") if it.startswith("prompts ")] for each in (own, other)
+    ]
+    return folders[0] == folders[1]

@@ -7,7 +7,7 @@ from typing import Any
 from runner.digest import canonical, digest
 from runner.errors import InputError
 from runner.results.choice import choose_tasks
-from runner.results.row_identity import Identity, distinct_variants, row_identity
+from runner.results.row_identity import Identity, distinct_variants, is_named, row_identity
 from runner.results.shared_cases import advise, share
 from runner.results.table_answers import TableAnswers, TableRow
 from runner.results.table_contents import TableContents
@@ -16,8 +16,6 @@ from runner.store.records import TABLE, Invocation, LeaderboardRow, Reference, R
 from runner.store.results import Scope
 from runner.store.runs import all_runs, find, invocations
 from runner.tasks import TASKS, Task
-
-_MODEL_PARTS = ("endpoint", "parameters", "window", "max_output")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,14 @@ def gather_rows(chosen: Chosen) -> list[TableRow]:
         for row in reference.run.rows:
             identity = row_identity(reference.run, row)
             found.setdefault(canonical(identity), (identity, []))[1].append((reference, row))
-    variants = distinct_variants([(members[0][1], identity) for identity, members in found.values()])
+    # A row is labelled as in its first run, unless a later one has given it a name.
+    labelled = [
+        next(
+            ((it.run, row) for it, row in reversed(own) if is_named(it.run, row)), (own[0][0].run, own[0][1])
+        )
+        for _, own in found.values()
+    ]
+    variants = distinct_variants(labelled)
     rows = []
     for (identity, members), variant in zip(found.values(), variants, strict=True):
         tasks = tuple(task for task in TASKS if any(task in row.tasks for _, row in members))
@@ -142,18 +147,16 @@ def _run(
     cases: Mapping[Task, Sequence[str]],
     scorers: Mapping[Task, Mapping[str, Any]],
 ) -> Run:
-    """Its identity has what all the rows share, and under `models` each row's own settings, by label."""
+    """Its identity has what all the rows share, and under `rows` each row's own settings, by label."""
     latest, asked = references[0].run, [each.identity for each in rows if "variant" in each.identity]
-    models = {each.row.label: {part: each.identity.get(part) for part in _MODEL_PARTS} for each in rows}
-    for own in models.values():
-        own["parameters"] = own["parameters"] or {}
     identity = {
         "data": latest.identity["data"],
         "tasks": list(cases),
         "prompts": ", ".join(dict.fromkeys(each["prompts"] for each in asked if each["prompts"])) or None,
         "reprompts": next(iter(same)) if len(same := {each["reprompts"] for each in asked}) == 1 else None,
         "repeats": max(each.identity["repeats"] for each in rows),
-        "models": models,
+        "models": {},
+        "rows": {each.row.label: each.identity for each in rows},
     }
     checksum = digest([[each.identity for each in rows], cases, [own["id"] for own in scorers.values()]])
     return replace(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Literal
 
 from runner.digest import canonical
+from runner.store import result_ids
 from runner.store.database import Store
 
 Kind = Literal["reprompt", "raise cap"]
@@ -47,10 +48,11 @@ def take(store: Store, run: str, follow_ups: Collection[tuple[str, Kind]]) -> No
             "update decisions set taken = 1 where key = ? and kind = ? and run = ?",
             [(*which, run) for which in follow_ups],
         )
-        db.execute(
-            "delete from answers where run = ? and exists "
-            "(select 1 from json_each(turns) where value in (select value from json_each(?)))",
-            [run, canonical([key for key, _ in follow_ups])],
+        result_ids.drop_answers(
+            db,
+            run,
+            "exists (select 1 from json_each(turns) where value in (select value from json_each(?)))",
+            [canonical([key for key, _ in follow_ups])],
         )
 
 

@@ -1,8 +1,8 @@
 """Give an invocation's result an id, and keep what that id stands for.
 
-The id is the run's, then a checksum of the cases, the scorers and every answer's counts. People cite it, so
-the checksum never changes. A result shares its answers with its run. It records which cases had no answer,
-and is given a copy of an answer, with its own id for a scorer, before that answer is replaced.
+The id is the run's, then a checksum of the cases, the scorers and every answer with its counts. People cite
+it, so the checksum never changes. A result shares its answers with its run. It records which cases had no
+answer, and is given a copy of an answer, with its own id for a scorer, before that is replaced or dropped.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ Unanswered = Mapping[str, Mapping[str, Collection[int]]]
 
 _SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
 _COPIED = f"label, task, case_id, repeat, {_SCORE}, items, text"
+_CASE = "run = ? and scorer = ? and label = ? and task = ? and case_id = ?"
 _IN_RESULT = "result is not null and json_extract(scorers, '$.' || task || '.id') = scorer"
 
 
@@ -52,9 +53,9 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
             answers: dict[int, dict[int, Any]] = {position: {} for position in cases}
             for key in (scorer["id"], result) if kept else (scorer["id"],):
                 for position, repeat, *score in query(
-                    f"select position, repeat, {_SCORE} from selection s cross join answers a on a.run = ? "
-                    "and a.scorer = ? and a.label = ? and a.task = s.task and a.case_id = s.case_id "
-                    f"where {selected}",
+                    f"select position, repeat, {_SCORE}, text from selection s cross join answers a "
+                    "on a.run = ? and a.scorer = ? and a.label = ? and a.task = s.task "
+                    f"and a.case_id = s.case_id where {selected}",
                     [run, key, label, *where],
                 ):
                     answers[position][repeat] = score
@@ -80,15 +81,30 @@ def record_result(db: sqlite3.Connection, invocation: str) -> Fingerprint:
 
 
 def keep_if_replaced(db: sqlite3.Connection, answer: Sequence[object]) -> None:
-    """Before `answer`, a row of the table, takes another's place: give each result that one's whole case."""
-    key = "run = ?1 and scorer = ?2 and label = ?3 and task = ?4 and case_id = ?5"
-    stored = db.execute(f"select {_SCORE}, items, text from answers where {key} and repeat = ?6", answer[:6])
+    """Before `answer`, a row of the table, is saved."""
+    stored = db.execute(f"select {_SCORE}, items, text from answers where {_CASE} and repeat = ?", answer[:6])
     if stored.fetchone() not in (None, tuple(answer[6:])):
-        db.execute(
-            f"insert or ignore into answers select run, result, {_COPIED} from answers join invocations "
-            f"using (run) where {key} and {_IN_RESULT}",
-            answer[:5],
-        )
+        _keep(db, answer[:5])
+
+
+def drop_answers(db: sqlite3.Connection, run: str, condition: str, parameters: Sequence[object]) -> None:
+    """Delete those of a run's answers that meet an SQL condition, and leave its results as they are."""
+    copies = "select result from invocations where run = answers.run and result is not null"
+    chosen = f"from answers where run = ? and {condition} and scorer not in ({copies})"
+    for case in db.execute(
+        f"select run, scorer, label, task, case_id {chosen}", [run, *parameters]
+    ).fetchall():
+        _keep(db, case)
+    db.execute(f"delete {chosen}", [run, *parameters])
+
+
+def _keep(db: sqlite3.Connection, case: Sequence[object]) -> None:
+    """Copy all the repeats of a row's case for each result that has no copy yet."""
+    db.execute(
+        f"insert or ignore into answers select run, result, {_COPIED} "
+        f"from answers join invocations using (run) where {_CASE} and {_IN_RESULT}",
+        case,
+    )
 
 
 def keep_theirs(db: sqlite3.Connection) -> None:
@@ -103,8 +119,8 @@ def keep_theirs(db: sqlite3.Connection) -> None:
         select run, result, {_COPIED} from (
             select distinct run, scorer, label, task, case_id
             from other.answers t join main.answers o using (run, scorer, label, task, case_id, repeat)
-            where (t.counts, t.first_counts, t.turns, t.outcome, t.reprompts, t.truncated, t.cut_off)
-                != (o.counts, o.first_counts, o.turns, o.outcome, o.reprompts, o.truncated, o.cut_off)
+            where (t.counts, t.first_counts, t.turns, t.outcome, t.reprompts, t.truncated, t.cut_off, t.text)
+                != (o.counts, o.first_counts, o.turns, o.outcome, o.reprompts, o.truncated, o.cut_off, o.text)
         ) join other.answers using (run, scorer, label, task, case_id) join other.invocations using (run)
         where {_IN_RESULT}"""
     )

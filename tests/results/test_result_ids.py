@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.store import Store, runs
+from runner.store import Store, decisions, runs
 from runner.store.merge import merge_into
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
 
@@ -39,13 +39,17 @@ def test_a_quick_run_leaves_the_full_result_under_its_id(store, cli):
     assert result_of(store, record(store, drug_cases(6), {"m": always(HALF)})) == full
 
 
-@pytest.mark.parametrize("change", ["added", "replaced", "gold", "scored again"])
+@pytest.mark.parametrize("change", ["added", "replaced", "dropped", "gold", "scored again"])
 def test_a_result_stays_as_it_was(store, cli, change):
     cases = drug_cases(4)
     run = record(store, cases, {"m": lambda case, *_: None if case.id == "case-3" else HALF}, repeats=2)
     first, before = result_of(store, run), everything(cli)
     if change == "scored again":
         cli("score", "--read", "words")
+    elif change == "dropped":
+        for (key,) in list(store.rows("select key from requests where repeat = 1")):
+            decisions.take(store, run.id, [(key, "reprompt")])
+        cli("score")
     else:
         cases = drug_cases(4, DRUGS[2:4]) if change == "gold" else cases
         second = RIGHT if change == "replaced" else HALF
@@ -106,5 +110,5 @@ def test_results_of_format_1_get_ids_that_never_change(cli, tmp_path):
     with closing(sqlite3.connect(tmp_path / "clibench.db")) as db:
         db.executescript((Path(__file__).parents[1] / "store/released/format-1.sql").read_text("utf-8"))
     results = sorted(each["result"] for each in cli("runs", "--json", "--cache", tmp_path).json["runs"])
-    assert results == []
+    assert results == ["57c04aed14-359bdf", "8d7e3f971d-cf1c8c", "93af8f8edb-313555", "acadcb9c0d-4acb16"]
     assert cli("show", results[0], "--leaderboard", "--json", "--cache", tmp_path).json["complete"]

@@ -1,5 +1,4 @@
 import json
-import sqlite3
 from pathlib import Path
 
 import pytest
@@ -7,8 +6,9 @@ import pytest
 from runner.cases import Case
 from runner.results.load import load_summary
 from runner.results.shared_cases import advise, share
-from runner.store import runs
+from runner.store import Store, runs
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
+from tests.rigs.workbench import MODEL
 
 RIGHT, HALF, WRONG = listing(*DRUGS[:2]), listing(DRUGS[0], DRUGS[2]), listing(*DRUGS[2:4])
 BASELINE = {"baseline/frequent": always(WRONG)}
@@ -157,9 +157,8 @@ def test_older_scores_are_worked_out_again_and_kept(cli, two_scorers):
 
 
 def test_a_store_that_cannot_be_written_gives_the_same_table(store, cli, two_scorers):
-    store._connection.close()
-    store._connection = sqlite3.connect(f"file:{store.path}?mode=ro", uri=True, isolation_level=None)
-    table = load_summary(store, every=True).as_json()
+    with Store(store.folder, read_only=True) as reading:
+        table = load_summary(reading, every=True).as_json()
     assert store.row("select count(*) from main.answers") == (6,)
     assert table == cli("show", "--all", "--json").json
 
@@ -191,3 +190,22 @@ def test_two_runs_of_one_row_can_still_be_compared(store, cli):
     [pair] = cli("compare", *ids, "--json").json["comparisons"]
     assert {pair["a"], pair["b"]} == {f"m @{each}" for each in ids}
     assert cli("compare", "--all").status == 2
+
+
+def test_a_named_row_is_the_row_that_was_asked_in_the_same_way(bench):
+    def run_file(**rows):
+        tables = (
+            f'[rows.{name}]\nmodel = "{MODEL}"\nparams = {{seed = {seed}}}\n' for name, seed in rows.items()
+        )
+        (bench.folder / "run.toml").write_text("".join(tables))
+        return bench.folder / "run.toml"
+
+    bench.evaluate(params={"seed": 1})
+    bench.evaluate(config=run_file(one=1, two=2), limit=2)
+    bench.evaluate(config=run_file(two=3), limit=3)
+    with Store("cache") as store:
+        summary = load_summary(store, every=True)
+    assert [(row.variant, len(summary.table.rows[row.label])) for row in summary.run.rows] == [
+        ("one", 2), ("two, seed=2", 1), ("two, seed=3", 1),
+    ]  # fmt: skip
+    assert summary.table.shared["diagnoses"].other_cases == 4
