@@ -97,16 +97,17 @@ def _parts(identity: Identity, *, named: bool) -> dict[str, str]:
 
 
 def _differences(own: _Asked, asked: Sequence[_Asked]) -> Iterator[str]:
+    """The settings on which a row's peers differ, but for a value that most of them have."""
     for part, value in own.parts.items():
         if own.named and part not in ("reprompts", "truncation", "repeats"):
-            others = {each.parts.get(part) for each in asked if each.row.label == own.row.label}
+            values = [each.parts.get(part) for each in asked if each.row.label == own.row.label]
         elif part in _WITHIN_A_MODEL:
             peers = (each for each in asked if not each.named or each.row.label == own.row.label)
-            others = {each.parts.get(part) for each in peers if each.row.model == own.row.model}
+            values = [each.parts.get(part) for each in peers if each.row.model == own.row.model]
         else:
             peers = (each for each in asked if part != "prompts" or _say_the_same_of_prompts(own, each))
-            others = {each.parts.get(part, value) for each in peers}
-        if len(others) > 1:
+            values = [each.parts[part] for each in peers if part in each.parts]
+        if None in values or 2 * values.count(value) <= len(values):
             yield f"{part}={value}"
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from runner.digest import canonical
+from runner.digest import canonical, digest
 from runner.store.records import LeaderboardRow
 
 Query = Callable[[str, Sequence[Any]], Iterable[Any]]
@@ -49,7 +49,8 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
         where = [invocation, task, shard[1], shard[0]]
         cases = dict(query(f"select position, case_id from selection s where {selected} order by 1", where))
         checksum.update(canonical([task, scorer["id"], list(cases.values())]).encode())
-        for label in sorted(_label(row) for row in definition["rows"] if task in row["tasks"]):
+        rows = []
+        for label in (_label(row) for row in definition["rows"] if task in row["tasks"]):
             answers: dict[int, dict[int, Any]] = {position: {} for position in cases}
             for key in (scorer["id"], result) if kept else (scorer["id"],):
                 for position, repeat, *score in query(
@@ -62,10 +63,12 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
             gaps = {position for position, own in answers.items() if len(own) < repeats}
             gaps.update(skipped.get(task, {}).get(label, ()) if kept else ())
             whole = {position: own for position, own in answers.items() if position not in gaps}
-            checksum.update(canonical([label, whole]).encode())
+            rows.append(digest(whole))
             scored += len(whole)
             if gaps:
                 unanswered.setdefault(task, {})[label] = sorted(gaps)
+        # Without the labels, which a copy for someone else may have lost a secret from.
+        checksum.update(canonical(sorted(rows)).encode())
     return Fingerprint(f"{run}-{checksum.hexdigest()[:6]}", scored, unanswered)
 
 

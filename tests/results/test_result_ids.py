@@ -110,5 +110,14 @@ def test_results_of_format_1_get_ids_that_never_change(cli, tmp_path):
     with closing(sqlite3.connect(tmp_path / "clibench.db")) as db:
         db.executescript((Path(__file__).parents[1] / "store/released/format-1.sql").read_text("utf-8"))
     results = sorted(each["result"] for each in cli("runs", "--json", "--cache", tmp_path).json["runs"])
-    assert results == ["57c04aed14-359bdf", "8d7e3f971d-cf1c8c", "93af8f8edb-313555", "acadcb9c0d-4acb16"]
+    assert results == ["57c04aed14-acce68", "8d7e3f971d-d7a9a2", "93af8f8edb-ac2af4", "acadcb9c0d-121ba8"]
     assert cli("show", results[0], "--leaderboard", "--json", "--cache", tmp_path).json["complete"]
+
+
+def test_a_run_prints_its_result_and_points_to_a_wider_one(bench, cli, monkeypatch):
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    command = ["--data", bench.data, "--models", "baseline/frequent"]
+    full = cli(*command, "--json").json["result"]
+    quick = cli(*command, "--limit", 2).out
+    assert f"wider result: {full}" in quick and f"Result {cli('show', '--json').json['result']}:" in quick
+    assert f"Result {full}:" in cli(*command).out

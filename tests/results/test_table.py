@@ -1,4 +1,5 @@
 import json
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -7,8 +8,9 @@ from runner.cases import Case
 from runner.results.load import load_summary
 from runner.results.shared_cases import advise, share
 from runner.store import Store, runs
+from tests.conftest import SHARED
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
-from tests.rigs.workbench import MODEL
+from tests.rigs.workbench import MODEL, levels
 
 RIGHT, HALF, WRONG = listing(*DRUGS[:2]), listing(DRUGS[0], DRUGS[2]), listing(*DRUGS[2:4])
 BASELINE = {"baseline/frequent": always(WRONG)}
@@ -96,6 +98,12 @@ def test_rows_are_labelled_by_what_differs(store, cli, change, labels):
     [pair] = cli("compare", first.id, second.id, *chosen, "--json").json["comparisons"]
     assert (pair["a"], pair["b"]) == (f"m @{first.id}", f"m @{second.id}")
     assert [pair["label_a"], pair["label_b"]] == labels
+
+
+def test_the_usual_setting_goes_without_saying(store):
+    for name, reprompts in (("a", 2), ("b", 2), ("c", 0)):
+        record(store, drug_cases(2), {name: always(RIGHT)}, reprompts=reprompts)
+    assert [row.label for row in load_summary(store, every=True).run.rows] == ["a", "b", "c [reprompts=0]"]
 
 
 def test_rows_that_differ_where_no_label_shows_it_stay_apart(store):
@@ -209,3 +217,19 @@ def test_a_named_row_is_the_row_that_was_asked_in_the_same_way(bench):
         ("one", 2), ("two, seed=2", 1), ("two, seed=3", 1),
     ]  # fmt: skip
     assert summary.table.shared["diagnoses"].other_cases == 4
+
+
+def test_the_releases_store_makes_one_table_under_todays_scorer(cli, tmp_path, monkeypatch):
+    if not (archive := SHARED / "released" / "6bc7bdb.tar.xz").is_file():
+        pytest.skip("needs the release's store in ../shared/released, which is not part of the project")
+    with tarfile.open(archive) as packed:
+        packed.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    released = json.loads(Path("commands.json").read_text("utf-8"))[1]
+    listed = {each["run"]: each["result"] for each in cli("runs", "--json").json["runs"]}
+    table = cli("show", released["run"], "--all", "--json").json
+    assert (len(table["runs"]), len(table["left_out"]["runs"]), table["scoring_warnings"]) == (6, 5, [])
+    today = levels(cli("score", released["run"], "--json").json)
+    assert len(today) == 8 and today.items() <= levels(table).items()
+    cited = cli("show", listed[released["run"]], "--leaderboard", "--json").json
+    assert levels(cited) == levels(released["json"]) != today

@@ -75,9 +75,12 @@ class _Simulation:
         return items
 
 
-def fill_store(store: Store, *, models: int, cases: int, tasks: Sequence[Task] = TASKS) -> Run:
+def fill_store(
+    store: Store, *, models: int, cases: int, tasks: Sequence[Task] = TASKS, first_model: int = 0
+) -> Run:
     """Record a complete simulated run. The last of its `models` rows is a baseline."""
-    names = [_MODELS[n] if n < len(_MODELS) else f"openai/simulated-{n}" for n in range(models - 1)]
+    numbers = range(first_model, first_model + models - 1)
+    names = [_MODELS[n] if n < len(_MODELS) else f"openai/simulated-{n}" for n in numbers]
     rows = tuple(LeaderboardRow(name, ZERO_SHOT, tuple(tasks)) for name in [*names, "baseline/frequent"])
     settings = {"endpoint": None, "parameters": {}, "window": 128_000, "max_output": 8000}
     identity = {
