@@ -3,8 +3,8 @@
     python -m benchmarks.table_speed [--runs 30] [--cases 1000] [--keep DIR]
 
 Each run has a model of its own and the baseline, on four tasks, with about 20 items an answer. Each command
-runs in a process of its own, so its time includes starting. `show --leaderboard`, of one run, gives the scale.
-A --keep folder that already holds a store is used as it is.
+runs in a process of its own, so its time includes starting. `show --leaderboard`, of one run, gives the
+scale. A --keep folder that already holds the store is used as it is.
 """
 
 import argparse

@@ -17,7 +17,7 @@ select runs.id as run, datetime(created_at, 'unixepoch') as created, i.id as inv
     coalesce(json_extract(definition, '$.identity.repeats'), 1) as repeats,
     (select case when count(*) = count(nano_usd) then total(nano_usd * (state = 'billed')) / 1e9 end
         from calls where calls.run = runs.id) as cost_usd,
-    i.command
+    i.command, i.result
 from runs join invocations i
     on i.id = (select id from invocations where run = runs.id order by started_at desc limit 1)
 """,

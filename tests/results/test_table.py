@@ -232,4 +232,4 @@ def test_the_releases_store_makes_one_table_under_todays_scorer(cli, tmp_path, m
     today = levels(cli("score", released["run"], "--json").json)
     assert len(today) == 8 and today.items() <= levels(table).items()
     cited = cli("show", listed[released["run"]], "--leaderboard", "--json").json
-    assert levels(cited) == levels(released["json"]) != today
+    assert levels(cited) == levels(released["json"]) and "older version" in cited["scoring_warnings"][0]
