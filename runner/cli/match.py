@@ -21,7 +21,7 @@ def match(
     embedding_model: Annotated[
         str | None,
         typer.Option(
-            metavar="MODEL", help="A sentence-transformers name or folder. [default: all-MiniLM-L6-v2]"
+            metavar="MODEL", help="The embedding model of --matcher nearest. [default: all-MiniLM-L6-v2]"
         ),
     ] = None,
 ) -> None:

@@ -60,7 +60,7 @@ def run(
     repeats: Annotated[int | None, _option("N", "Ask each case N times, and show the spread.")] = None,
     prompts: Annotated[list[Path] | None, _option("DIR", "A folder of your own templates. To compare several, give a run file rows.")] = None,
     matcher: Annotated[str | None, _option("NAME", "clinical (the default), or nearest: the paper's rule.")] = None,
-    embedding_model: Annotated[str | None, _option("NAME", "Any sentence-transformers model.")] = None,
+    embedding_model: Annotated[str | None, _option("NAME", "The embedding model of --matcher nearest.")] = None,
     vocab: Annotated[Path | None, _option("DIR", "LOINC and ATC maps, for building mimic-demo offline.")] = None,
     as_json: Annotated[bool, _option(None, "Print one JSON object, and all else to stderr.", "--json")] = False,
 ) -> None:  # fmt: skip

@@ -41,7 +41,7 @@ def score(
         str | None, typer.Option(metavar="M", help="clinical, or nearest for the paper's rule.")
     ] = None,
     embedding_model: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="A sentence-transformers name or folder.")
+        str | None, typer.Option(metavar="MODEL", help="The embedding model of --matcher nearest.")
     ] = None,
     read: Annotated[
         Literal["both", "words", "codes"],
