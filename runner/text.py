@@ -45,3 +45,12 @@ def encodable(text: str) -> str:
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that it cannot drive a terminal."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def dollars(usd: float | None) -> str:
+    """An amount of money, as every message writes it."""
+    if usd is None:
+        return "unknown"
+    if 0 < usd < 0.00005:
+        return "<$0.0001"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"

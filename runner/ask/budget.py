@@ -1,6 +1,7 @@
-"""Reserve each request's worst case before it is sent, and hold the run's spend under its cap."""
+"""Reserve each request's worst case before it is sent, and hold the spend under every cap."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,6 +9,7 @@ from runner.digest import canonical
 from runner.provider.call import Request
 from runner.provider.model import Model
 from runner.store import Store, ledger
+from runner.store.caps import Cap, caps_on, shard_name
 from runner.store.ledger import OpenCall
 
 _HIDDEN_TOKENS = 100  # A provider's own framing of a conversation.
@@ -34,36 +36,36 @@ def total_usd(amounts: Sequence[float | None]) -> float | None:
 
 
 class Budget:
-    """One run's money. A shard may spend its share of the budget, since it may not see the others' store."""
+    """One run's money. The store's cap is read for each request, so that a change to it holds at once."""
 
     def __init__(
         self, store: Store, run: str, *, budget_usd: float | None, shard: tuple[int, int] | None
     ) -> None:
         self._store, self._run = store, run
-        self._budget_nano = ledger.to_nano(budget_usd)
-        self._shard, self._shards = ("{}/{}".format(*shard), shard[1]) if shard else ("", 1)
+        self._budget_usd, self._shard = budget_usd, shard
         self._open: dict[str, float] = {}
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
         self.followed_jobs = 0
-        if budget_usd is not None:
+        self.is_capped = bool(self._caps())
+        if self.is_capped:
             store.sync_every_commit()
 
     def left_usd(self) -> float:
         """The budget, less all that is spent, possibly spent, or reserved by other processes."""
-        return self._room_nano() / 1e9 + sum(self._open.values())
+        return min((cap.left_usd for cap in self._caps()), default=math.inf) + sum(self._open.values())
 
     def fits(self, worst_usd: float | None) -> bool:
-        if self._budget_nano is None or worst_usd == 0:
-            return True
-        return worst_usd is not None and (ledger.to_nano(worst_usd) or 0) <= self._room_nano()
+        return not self._refusing(worst_usd)
 
     async def wait_for_room(self, worst_usd: float | None) -> bool:
         """False if nothing is in flight and the request still does not fit."""
         async with self._turn:
-            while not self.fits(worst_usd):
+            while refusing := self._refusing(worst_usd):
                 ledger.write_off_dead_calls(self._store)
-                if not (self._open or self.followed_jobs or ledger.has_live_calls(self._store, self._run)):
+                # Other runs' requests free only the store's money.
+                run = None if all(cap.scope == "store" for cap in refusing) else self._run
+                if not (self._open or self.followed_jobs or ledger.has_live_calls(self._store, run)):
                     return self.fits(worst_usd)
                 self._changed.clear()
                 with suppress(TimeoutError):  # Another process's settling wakes nobody here.
@@ -74,7 +76,7 @@ class Budget:
     def reserve(self, request: Request, worst_usd: float | None, job: str | None) -> OpenCall:
         """Open a call in the ledger. Check that it `fits` in the same transaction."""
         call = ledger.begin_call(
-            self._store, self._run, self._shard, request.key, request.model, worst_usd, job
+            self._store, self._run, shard_name(self._shard), request.key, request.model, worst_usd, job
         )
         self._open[call.id] = worst_usd or 0
         return call
@@ -84,11 +86,11 @@ class Budget:
         self._open.pop(call.id, None)
         self._changed.set()
 
-    def _room_nano(self) -> float:
-        if self._budget_nano is None:
-            return float("inf")
-        room = self._budget_nano - ledger.committed_nano(self._store, self._run)
-        if self._shard:
-            share = self._budget_nano // self._shards
-            return min(room, share - ledger.committed_nano(self._store, self._run, self._shard))
-        return room
+    def _caps(self) -> list[Cap]:
+        return caps_on(self._store, self._run, self._budget_usd, self._shard)
+
+    def _refusing(self, worst_usd: float | None) -> list[Cap]:
+        """No cap has room for an unknown amount."""
+        if (nano := ledger.to_nano(worst_usd)) == 0:
+            return []
+        return [cap for cap in self._caps() if nano is None or nano > cap.left_nano]

@@ -15,7 +15,7 @@ from runner.provider.unfinished import unfinished
 from runner.store import Store, ledger, replies
 from runner.store.ledger import OpenCall
 
-_NO_ROOM = "The budget has no room for the next request's worst case. A larger --budget continues the run."
+NO_ROOM = "The budget has no room for the next request."
 _PATIENCE_S = 180
 _FIRST_PATIENCE_S = 20
 
@@ -34,9 +34,13 @@ class ModelSession:
     """The user's word that an earlier command's batch jobs that cannot be found may be sent again."""
 
     async def wait_for_budget(self, worst_usd: float | None) -> None:
+        if worst_usd is None and not self.budget.fits(None):  # The store's budget was set during the run.
+            self.stop_model(
+                "the store's budget needs a price, and it has none. Give one with --price IN,OUT."
+            )
         async with self.signal.waiting():
             if not await self.budget.wait_for_room(worst_usd):
-                self._stop(Cause.BUDGET, _NO_ROOM)
+                self._stop(Cause.BUDGET, NO_ROOM)
 
     def open_call(
         self, request: Request, worst_usd: float | None, job: str | None = None

@@ -11,13 +11,27 @@ import sys
 
 import typer
 
-from runner.cli import build, compare, export, match, merge, parse, providers, report, run, runs, score, show
+from runner.cli import (
+    budget,
+    build,
+    compare,
+    export,
+    match,
+    merge,
+    parse,
+    providers,
+    report,
+    run,
+    runs,
+    score,
+    show,
+)
 from runner.errors import ClibenchError
 from runner.text import printable
 
 _COMMANDS = (
     run.run, providers.providers, runs.runs, show.show, compare.compare, report.report, export.export,
-    score.score, merge.merge, parse.parse, match.match,
+    score.score, merge.merge, budget.budget, parse.parse, match.match,
 )  # fmt: skip
 
 

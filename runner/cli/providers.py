@@ -167,7 +167,8 @@ def _show_update(update: dict[str, Any]) -> None:
 
 def _show_checks(checks: list[dict[str, Any]]) -> None:
     from runner.terminal.console import make_console
-    from runner.terminal.tables import cell, dollars, heading, new_table, note
+    from runner.terminal.tables import cell, heading, new_table, note
+    from runner.text import dollars
 
     console = make_console()
     heading(console, "Check", f"{sum(it['works'] for it in checks)} of {len(checks)} answered")

@@ -24,7 +24,11 @@ def runs(
         with Store(cache, create=False) as store:
             listed, uploads = list_runs(store), describe_remaining(store)
     if as_json:
-        print(json.dumps({"runs": [each.as_json() for each in listed], "uploads": uploads}))
+        print(
+            json.dumps(
+                {"runs": [each.as_json() for each in listed]} | ({"uploads": uploads} if uploads else {})
+            )
+        )
     else:
         console = make_console()
         print_runs(console, listed)

@@ -11,14 +11,15 @@ from runner.ask.budget import Budget
 from runner.ask.cache import ReplyCache
 from runner.ask.limiter import Ceilings, Limiter
 from runner.ask.sender import Sender
-from runner.ask.session import ModelSession
+from runner.ask.session import NO_ROOM, ModelSession
 from runner.ask.stop import Cause, StopReason
 from runner.ask.token_quota import RequestSizes
+from runner.engine import shortfall
 from runner.engine.answers import ResultWriter, ScoringWorker
 from runner.engine.cleanup import delete_uploads
 from runner.engine.models import provider_limits
 from runner.engine.progress import Progress, RowProgress, TaskProgress
-from runner.engine.quote import Quote
+from runner.engine.quote import Quote, make_quote
 from runner.engine.scheduler import Scheduler
 from runner.engine.worker import RowWorker
 from runner.errors import StoreError
@@ -132,6 +133,7 @@ class Execution:
                     **settings.model_dump(include={"seed", "limit", "shard", "precision", "batch"}),
                     "layout": plan.dataset.layout.as_json(),
                     "budget_usd": settings.budget,
+                    "needs_usd": shortfall.needs(self._quote),
                     "allow_restricted": sorted(plan.chosen.consent),
                     "version": __version__,
                 },
@@ -177,10 +179,18 @@ class Execution:
             for task, rule in self._scheduler.rules.items():
                 if rule.stop is not None:
                     runs.cut_selection(self._store, invocation, task, rule.stop)
+            if NO_ROOM in self.progress.problems:
+                invocation = self._explain_budget(invocation)
             return runs.end_invocation(self._store, invocation, state, self.progress.problems)
         except StoreError as error:
             self.progress.report(str(error))
             return replace(invocation, state="incomplete", problems=self.progress.problems)
+
+    def _explain_budget(self, invocation: Invocation) -> Invocation:
+        """Quote what is left of the run, now that its replies show what one costs."""
+        quote, problems = make_quote(self._plan, self._store), self.progress.problems
+        problems[problems.index(NO_ROOM)] = shortfall.explain_stop(quote) or NO_ROOM
+        return runs.update_settings(self._store, invocation, needs_usd=shortfall.needs(quote))
 
 
 def run_and_close(loop: asyncio.AbstractEventLoop, main: Coroutine[Any, Any, Invocation]) -> Invocation:

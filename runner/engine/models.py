@@ -13,10 +13,12 @@ from runner.provider.catalog import Catalog
 from runner.provider.model import EMBEDDED, Limits, Model
 from runner.provider.prices import Price
 from runner.store import Store, replies
+from runner.store.caps import store_cap
 from runner.strategy.baselines import BASELINES
 
 _SIZES = ("window", "max_output", "max_tokens")
 _LEAST_PROMPT_TOKENS = 256
+_GIVE_PRICE = "Give it with --price IN,OUT (USD per million tokens) or in the provider's file."
 
 
 @dataclass
@@ -156,7 +158,9 @@ def make_target(model: Model, own: ModelSettings, settings: Settings, store: Sto
     parameters = {**settings.params, **own.params, "max_tokens": cap}
     check_names(model, parameters)
     if settings.budget is not None:
-        _check_priced(model, parameters, given=bool(own.price or settings.price))
+        check_priced(model, "--budget")
+    if (settings.budget is not None or store_cap(store)) and not (own.price or settings.price):
+        _check_service_tier(model, parameters)
     limits = Limits(*(getattr(own, name) or getattr(model.limits, name) for name in vars(model.limits)))
     timeout_s = own.timeout or settings.timeout or model.timeout_s
     return Target(replace(model, limits=limits, timeout_s=timeout_s), parameters)
@@ -188,13 +192,17 @@ def _with_first_sizes(model: Model, window: int | None, store: Store) -> Model:
     return replace(model, **sizes)
 
 
-def _check_priced(model: Model, parameters: dict[str, Any], *, given: bool) -> None:
-    advice = "Give it with --price IN,OUT (USD per million tokens) or in the provider's file."
+def check_priced(model: Model, budget: str) -> None:
     if model.price is None:
         raise InputError(
-            f"--budget needs a price, and that of {model.id} is unknown. {advice} "
+            f"{budget} needs a price, and that of {model.id} is unknown. {_GIVE_PRICE} "
             "For a new model, try providers --update-prices."
         )
+
+
+def _check_service_tier(model: Model, parameters: dict[str, Any]) -> None:
     tier = parameters.get("extra_body", {}).get("service_tier")
-    if not given and tier not in (None, "default", "flex", "standard_only"):
-        raise InputError(f"--budget needs a price, and service_tier changes that of {model.id}. {advice}")
+    if tier not in (None, "default", "flex", "standard_only"):
+        raise InputError(
+            f"A budget needs a price, and service_tier changes that of {model.id}. {_GIVE_PRICE}"
+        )

@@ -20,6 +20,7 @@ from runner.engine.plan import Plan, PlannedRow
 from runner.provider.call import Failure, Reply, Request, Usage
 from runner.provider.reply import read_reply
 from runner.store import Store, ledger, replies
+from runner.store.caps import Cap, caps_on
 from runner.store.replies import StoredReply
 from runner.strategy.builtin import CALLS_PER_TURN, STEPS
 from runner.strategy.tools import RESULT_CHARS, SEARCH
@@ -28,7 +29,7 @@ from runner.tasks import Task
 ASK_ABOVE_USD = 1.0
 _ANSWER_TOKENS, _REASONING_TOKENS = 300, 1200
 _TOOL_TURNS = 2
-_INTERNAL = ("reserved_usd", "longest_input_tokens")
+_INTERNAL = ("reserved_usd", "largest_usd", "stored_usd", "most_input_tokens", "longest_input_tokens")
 _FOLLOW_UP_BYTES = 400
 _OUTPUT_TOKENS_PER_S = 60
 
@@ -50,6 +51,12 @@ class QuoteLine:
     worst_usd: float | None = 0.0
     reserved_usd: float = 0.0
     """The sum of what each request reserves while it is out."""
+    stored_usd: float = 0.0
+    """What the cached replies cost."""
+    largest_usd: float = 0.0
+    """The most that one request reserves."""
+    most_input_tokens: int = 0
+    """The most input that one request reserves for."""
     longest_input_tokens: int = 0
     seconds: float | None = None
     """For all of the model's tasks, which run together. None for batch jobs and local models, whose pace
@@ -61,8 +68,11 @@ class Quote:
     plan: Plan
     lines: list[QuoteLine]
     spend: ledger.Spend
+    caps: list[Cap]
     waves: int | None = None
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """Notes on what the budget cannot do."""
 
     @property
     def expected_usd(self) -> float | None:
@@ -97,7 +107,7 @@ class Quote:
     def as_json(self) -> dict[str, Any]:
         lines = [{k: v for k, v in asdict(line).items() if k not in _INTERNAL} for line in self.lines]
         totals = {"expected_usd": self.expected_usd, "worst_usd": self.worst_usd, "waves": self.waves}
-        return {**totals, "lines": lines, "notes": self.notes}
+        return {**totals, "lines": lines, "notes": [*self.notes, *self.warnings]}
 
 
 def make_quote(plan: Plan, store: Store) -> Quote:
@@ -107,7 +117,8 @@ def make_quote(plan: Plan, store: Store) -> Quote:
     for planned in plan.rows:
         if planned.target:
             lines += _Rehearsal(plan, store, planned, planned.target, seen).lines()
-    quote = Quote(plan, lines, ledger.spend_of(store, plan.run.id))
+    caps = caps_on(store, plan.run.id, plan.settings.budget, plan.settings.shard)
+    quote = Quote(plan, lines, ledger.spend_of(store, plan.run.id), caps)
     if plan.settings.batch:
         quote.waves = _waves(quote)
         if live := [name for name, target in plan.targets.items() if not plan.in_batch(target)]:
@@ -130,7 +141,7 @@ class _Rehearsal:
         self._cache = ReplyCache(store, model, again=plan.settings.ask_again)
         typical = replies.mean_output_tokens(store, model.id, target.parameters)
         typical = typical or _ANSWER_TOKENS + _REASONING_TOKENS * model.reasons
-        self._output_tokens = round(min(typical, target.parameters["max_tokens"]))
+        self._output_tokens = round(min(typical, target.parameters["max_tokens"] + model.reasoning_reserve))
         self._unpaid: list[Request] = []
         self._lines = {
             task: QuoteLine(planned.row.label, model.id, task, plan.in_batch(target)) for task in plan.scorers
@@ -181,6 +192,8 @@ class _Rehearsal:
         self._seen.add(hash(key))
         self._line.requests += 1
         self._line.cached += cached
+        if cached:
+            self._line.stored_usd += replies.cost_of(self._store, key) or 0
         return True
 
     def _typical_reply(self, request: Request) -> dict[str, Any]:
@@ -215,7 +228,12 @@ class _Rehearsal:
         turns = 1 + setup.reprompts + setup.variant.tool_turns
         for number, request in enumerate(self._unpaid):
             size = most_input_tokens(request)
-            line.reserved_usd += price.worst_case(size, min(caps) + reserve, batch=line.batch)
+            reserved_usd = price.worst_case(
+                size, request.parameters["max_tokens"] + reserve, batch=line.batch
+            )
+            line.reserved_usd += reserved_usd
+            line.largest_usd = max(line.largest_usd, reserved_usd)
+            line.most_input_tokens = max(line.most_input_tokens, size)
             if number and setup.variant.tool_turns:
                 continue  # An agent's later turns are among those counted for its first.
             earlier = sum(each["role"] == "assistant" for each in request.messages) - setup.variant.shots
@@ -268,9 +286,9 @@ def _waves(quote: Quote) -> int:
     if not any(line.requests > line.cached for line in lines):
         return 0
     waves = 1
-    if settings.budget is not None:
+    if quote.caps:
         # A wave reserves its worst case, and what it does not spend is free for the next.
-        left_usd = settings.budget - (quote.spend.billed_usd or 0) - quote.spend.possibly_usd
+        left_usd = min(cap.left_usd for cap in quote.caps) + quote.spend.pending_usd
         reserved_usd = sum(line.reserved_usd for line in lines)
         share_spent = sum(line.expected_usd or 0 for line in lines) / (reserved_usd or 1)
         one_request_usd = reserved_usd / sum(line.requests - line.cached for line in lines)

@@ -8,18 +8,23 @@ from typing import Any, Protocol
 from runner.ask.decisions import Decisions
 from runner.ask.uploads import describe_remaining
 from runner.cases import Dataset
+from runner.engine import shortfall
 from runner.engine.execution import Execution
+from runner.engine.models import check_priced
 from runner.engine.plan import Plan, make_plan
 from runner.engine.quote import Quote, make_quote
 from runner.engine.settings import Settings
 from runner.errors import InputError
 from runner.provider.catalog import read_environment
 from runner.provider.client import Client
+from runner.results.resuming import resume_commands
 from runner.results.summary import Summary, summarise
 from runner.store import Store, ledger
+from runner.store.caps import caps_on
 from runner.store.records import Invocation
 from runner.store.results import scopes
 from runner.strategy.tools import DEFINITIONS
+from runner.text import dollars
 
 
 class Frontend(Protocol):
@@ -54,10 +59,19 @@ class Ending:
     """How many rest on an overflow or an unfinished reply that an earlier version stored."""
     uploads: list[str]
     """What providers may still hold of the store's batch jobs, in words."""
+    resume: list[str]
+    """The commands that would take the run further."""
+    overrun_usd: float
+    """How far this invocation's bills went past a budget."""
 
     @property
     def notes(self) -> list[str]:
         notes = list(self.uploads)
+        if self.overrun_usd:
+            notes.append(
+                f"The spend is {dollars(self.overrun_usd)} over the budget. Either the budget was lowered "
+                "meanwhile, or a provider billed more than a request's worst case."
+            )
         if count := self.would_reprompt:
             notes.append(
                 f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply "
@@ -116,6 +130,8 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
             _would_reprompt(plan, store, invocation),
             whole.doubtful,
             uploads=describe_remaining(store),
+            resume=resume_commands(store, invocation),
+            overrun_usd=_overrun_usd(plan, store) if whole.spent_usd else 0,
         )
 
 
@@ -123,7 +139,18 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
 def quoted(settings: Settings, dataset: Dataset) -> Iterator[tuple[Quote, Store]]:
     """A run's quote, which holds its plan, and its open store. A dry run goes no further."""
     with Store(settings.cache) as store:
-        yield make_quote(make_plan(settings, dataset, store, read_environment()), store), store
+        quote = make_quote(make_plan(settings, dataset, store, read_environment()), store)
+        _check_prices(quote)
+        quote.warnings += shortfall.warnings(quote)
+        yield quote, store
+
+
+def _check_prices(quote: Quote) -> None:
+    """Under the store's budget, a model whose replies are all stored needs no price."""
+    if any(cap.scope == "store" for cap in quote.caps):
+        for planned in quote.rows_with_requests:
+            if planned.target:
+                check_priced(planned.target.model, "The store's budget")
 
 
 def _check_keys(quote: Quote) -> None:
@@ -142,6 +169,11 @@ def _check_parameters(quote: Quote, client: Client) -> None:
         tools = {"tools": DEFINITIONS, "tool_choice": "none"} if variant.tool_turns else {}
         if target:
             client.prepare(target.model, {**target.parameters, **variant.parameters, **tools})
+
+
+def _overrun_usd(plan: Plan, store: Store) -> float:
+    caps = caps_on(store, plan.run.id, plan.settings.budget, plan.settings.shard)
+    return max([0, *(-cap.left_usd for cap in caps)])
 
 
 def _would_reprompt(plan: Plan, store: Store, invocation: Invocation) -> int:

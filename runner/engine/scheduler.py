@@ -59,7 +59,7 @@ class Scheduler:
         self._before_decision: dict[Task, list[tuple[TaskProgress, int, Totals, int]]] = {
             task: [] for task in self.rules
         }
-        self._funded = len(plan.units) if plan.settings.budget is None else 0
+        self._funded = 0 if budget.is_capped else len(plan.units)
         """How many of the first units the budget is known to cover."""
         self._change = asyncio.Event()
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from runner.results.counts import TaskCounts
+from runner.results.resuming import resume_commands
 from runner.scoring.counts import f1
 from runner.store import Store
 from runner.store.ledger import Spend, spend_of
@@ -54,6 +55,8 @@ class ListedRun:
     expected: int
     spend: Spend
     results: Sequence[ListedResult]
+    resume: Sequence[str]
+    """The commands that would take it further, if it is neither complete nor running."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -70,6 +73,7 @@ class ListedRun:
             "possibly_spent_usd": self.spend.possibly_usd,
             "pending_usd": self.spend.pending_usd,
             "command": self.invocation.command,
+            "resume": list(self.resume),
             "problems": list(self.invocation.problems),
             "result": self.invocation.result,
             "results": [each.as_json() for each in self.results],
@@ -91,7 +95,9 @@ def list_runs(store: Store) -> list[ListedRun]:
             stopped = {"running": "killed", "complete": "incomplete"}.get(state, state)
             state = "complete" if answered >= expected else stopped
         results = [_listed_result(store, run, each) for each in results_among(known).values()]
-        listed.append(ListedRun(run, latest, state, answered, expected, spend_of(store, run.id), results))
+        resume = [] if state in ("complete", "running") else resume_commands(store, latest)
+        spend = spend_of(store, run.id)
+        listed.append(ListedRun(run, latest, state, answered, expected, spend, results, resume))
     return listed
 
 

@@ -3,12 +3,15 @@
 import math
 import time
 import uuid
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from runner.digest import canonical
 from runner.provider.call import Usage
 from runner.provider.prices import Price
 from runner.store.database import Store
+
+GROUPINGS = {"model": "model", "run": "run", "month": "strftime('%Y-%m', sent_at, 'unixepoch')"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +24,19 @@ class OpenCall:
 
 @dataclass(frozen=True, slots=True)
 class Spend:
-    """A run's lifetime spend."""
+    """What some calls have cost, such as a run's over its lifetime."""
 
-    billed_usd: float | None
+    billed_usd: float | None = 0.0
     """None if a reply has no known price."""
-    possibly_usd: float
+    possibly_usd: float = 0.0
     """The worst case of requests that were sent and never answered, or answered without usage."""
-    pending_usd: float
+    pending_usd: float = 0.0
     """The worst case of requests now in flight or in a batch job."""
+    requests: int = 0
+    unpriced: int = 0
+    """How many of the requests have no known price."""
+    priced_usd: float = 0.0
+    """What was billed for the others."""
 
 
 def to_nano(usd: float | None) -> int | None:
@@ -94,29 +102,41 @@ def write_off_dead_calls(store: Store) -> None:
                 )
 
 
-def has_live_calls(store: Store, run: str) -> bool:
-    """Whether any process has a live request of this run in flight."""
-    query = "select 1 from calls indexed by calls_open where state = 'sent' and job is null and run = ?"
-    return store.row(query, [run]) is not None
+def has_live_calls(store: Store, run: str | None) -> bool:
+    """Whether any process has a live request in flight, of this run or with None of any."""
+    query = "select 1 from calls indexed by calls_open where state = 'sent' and job is null"
+    return store.row(f"{query} and run = coalesce(?, run)", [run]) is not None
 
 
 def spend_of(store: Store, run: str) -> Spend:
-    billed, possibly, pending, unknown = 0, 0, 0, False
-    for state, owner, in_job, total, unpriced in list(
+    return spend_by(store, None, run).get("", Spend())
+
+
+def spend_by(store: Store, grouping: str | None, run: str | None = None) -> dict[str, Spend]:
+    """The store's or a run's spend by one of `GROUPINGS`, earliest first. With None, it is all under `''`."""
+    column, where = GROUPINGS[grouping] if grouping else "''", "where run = ?" if run else ""
+    sums: dict[str, Counter[str]] = defaultdict(Counter)
+    for name, state, owner, in_job, nano, requests, priced in list(
         store.rows(
-            "select state, owner, job is not null, coalesce(sum(nano_usd), 0), count(*) - count(nano_usd) "
-            "from calls where run = ? group by 1, 2, 3",
-            [run],
+            f"select {column}, state, owner, job is not null, coalesce(sum(nano_usd), 0), count(*), "
+            f"count(nano_usd) from calls {where} group by 1, 2, 3, 4 order by min(sent_at)",
+            [run] if run else [],
         )
     ):
-        if state == "billed":
-            billed += total
-        elif state == "sent" and (in_job or store.owners.is_alive(owner)):
-            pending += total
-        else:
-            possibly += total
-        unknown = unknown or bool(unpriced)
-    return Spend(None if unknown else billed / 1e9, possibly / 1e9, pending / 1e9)
+        if state == "sent" and not (in_job or store.owners.is_alive(owner)):
+            state = "possibly billed"
+        sums[name].update({state: nano, "requests": requests, "unpriced": requests - priced})
+    return {
+        name: Spend(
+            billed_usd=None if it["unpriced"] else it["billed"] / 1e9,
+            possibly_usd=it["possibly billed"] / 1e9,
+            pending_usd=it["sent"] / 1e9,
+            requests=it["requests"],
+            unpriced=it["unpriced"],
+            priced_usd=it["billed"] / 1e9,
+        )
+        for name, it in sums.items()
+    }
 
 
 def price_unpriced(store: Store, model: str, price: Price) -> None:

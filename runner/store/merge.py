@@ -68,6 +68,7 @@ def merge_into(store: Store, other: Store) -> int:
         )
         db.execute(
             "update invocations set state = theirs.state, problems = theirs.problems, "
+            "settings = theirs.settings, "
             "result = theirs.result, scored = theirs.scored, unanswered = theirs.unanswered "
             "from other.invocations as theirs "
             "where invocations.id = theirs.id and invocations.state = 'running'"

@@ -70,7 +70,8 @@ class Invocation:
     """The command that resumes it."""
     settings: Mapping[str, Any]
     """`seed`, `limit`, `shard` ([index, count]), `precision`, `batch`, `budget_usd`, `allow_restricted`,
-    `layout` (how the data's file is read), `version`."""
+    `layout` (how the data's file is read), `version`, and `needs_usd`: the largest
+    reservation of a `request` that is left, and what the whole `run` is likely to need."""
     scorers: Mapping[Task, Mapping[str, Any]]
     """Each task's `Scorer.description`. Its `id` picks the answers."""
     sizes: Mapping[Task, int]

@@ -143,6 +143,13 @@ def cut_selection(store: Store, invocation: Invocation, task: Task, size: int) -
         )
 
 
+def update_settings(store: Store, invocation: Invocation, **changes: object) -> Invocation:
+    settings = {**invocation.settings, **changes}
+    with store.writing() as db:
+        db.execute("update invocations set settings = ? where id = ?", [canonical(settings), invocation.id])
+    return replace(invocation, settings=settings)
+
+
 def end_invocation(
     store: Store, invocation: Invocation, state: State, problems: Sequence[str] = ()
 ) -> Invocation:

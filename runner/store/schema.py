@@ -220,3 +220,9 @@ def add_results(db: Database) -> None:
     finished = "select id from invocations where state != 'running' and run in (select id from runs)"
     for (invocation,) in db.execute(finished).fetchall():
         record_result(db.conn, invocation)
+
+
+@migrations()
+def add_budget(db: Database) -> None:
+    # One row, if all that the store buys is capped. A merge leaves it alone.
+    db.execute("create table budget (nano_usd integer not null)")

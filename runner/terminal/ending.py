@@ -8,8 +8,8 @@ from rich.text import Text
 
 from runner.engine.run import Ending
 from runner.results.summary import Summary
-from runner.terminal.tables import dollars, note
-from runner.text import printable
+from runner.terminal.tables import note
+from runner.text import dollars, printable
 
 _NEXT_STEPS = (
     ("See which providers are ready", "python -m runner providers"),
@@ -41,8 +41,9 @@ def print_ending(console: Console, ending: Ending) -> None:
         for problem in ending.invocation.problems:
             note(console, problem, "yellow")
     if not ending.summary.complete:
+        raised = "" if ending.resume == [ending.invocation.command] else " under a larger budget"
         _command(
-            console, "These results are partial. To resume, without paying twice", ending.invocation.command
+            console, f"These results are partial. To resume{raised}, without paying twice", *ending.resume
         )
     cache = (
         "" if plan.settings.cache == Path("cache") else f" --cache {shlex.quote(str(plan.settings.cache))}"
@@ -63,7 +64,8 @@ def _print_cuts(console: Console, summary: Summary) -> None:
     note(console, text, "yellow" if summary.truncated or summary.cut_off else "")
 
 
-def _command(console: Console, purpose: str, command: str) -> None:
-    """Never wrapped, so that it can be copied."""
-    gap = " " if len(purpose) + len(command) + 2 <= console.width else "\n  "
-    console.print(Text.assemble(f"{purpose}:{gap}", (printable(command), "bold")), soft_wrap=True)
+def _command(console: Console, purpose: str, *commands: str) -> None:
+    """Never wrapped, so that they can be copied."""
+    text = "\n  ".join(map(printable, commands))
+    gap = " " if len(commands) == 1 and len(purpose) + len(text) + 2 <= console.width else "\n  "
+    console.print(Text.assemble(f"{purpose}:{gap}", (text, "bold")), soft_wrap=True)

@@ -14,7 +14,6 @@ from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import (
     MISSING,
     cell,
-    dollars,
     heading,
     interval,
     new_table,
@@ -22,6 +21,7 @@ from runner.terminal.tables import (
     score,
     share,
 )
+from runner.text import dollars
 
 _NOT_ABOVE_BASELINE = "!"
 _NAME_WIDTH = 24

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from runner.results.listing import ListedResult, ListedRun
 from runner.scoring.scorer import is_current
-from runner.terminal.tables import dollars, one_line
+from runner.terminal.tables import one_line
+from runner.text import dollars
 
 _COLOURS = {"complete": "green", "running": "cyan"}
 
@@ -34,11 +35,16 @@ def print_runs(console: Console, listed: Sequence[ListedRun]) -> None:
         for line in lines:
             console.print(Padding(Text(one_line(line)), (0, 0, 0, 2), expand=False))
         if each.invocation.command:
-            verb = "command" if each.state in _COLOURS else "resume"
             # Never wrapped, so that it can be copied.
-            console.print(
-                Text.assemble((f"  {verb}: ", "dim"), one_line(each.invocation.command)), soft_wrap=True
-            )
+            console.print(_commands(each), soft_wrap=True)
+
+
+def _commands(each: ListedRun) -> Text:
+    if each.resume in ([], [each.invocation.command]):
+        verb = "resume" if each.resume else "command"
+        return Text.assemble((f"  {verb}: ", "dim"), one_line(each.invocation.command))
+    lines = (f"\n    {one_line(command)}" for command in each.resume)
+    return Text.assemble(("  resume under a larger budget:", "dim"), *lines)
 
 
 def _result(each: ListedResult) -> str:

@@ -7,8 +7,9 @@ from rich.console import Console
 from runner.ask.budget import total_usd
 from runner.engine.quote import Quote, QuoteLine
 from runner.results.labels import short_names
-from runner.terminal.tables import MISSING, cell, dollars, heading, new_table, note
+from runner.terminal.tables import MISSING, cell, heading, new_table, note
 from runner.terminal.units import amount, duration
+from runner.text import dollars
 
 
 def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
@@ -52,6 +53,15 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     if (budget := plan.settings.budget) is not None:
         used = (quote.spend.billed_usd or 0) + quote.spend.possibly_usd
         note(console, f"Budget: {dollars(budget)} for the run's lifetime, of which {dollars(used)} is used.")
+    for cap in quote.caps:
+        if cap.scope == "store":
+            left = dollars(max(cap.left_usd, 0))
+            note(
+                console,
+                f"The store's budget: {dollars(cap.budget_usd)} for all runs, of which {left} is left.",
+            )
+    for text in quote.warnings:
+        note(console, text, "yellow")
     console.print()
 
 

@@ -61,11 +61,3 @@ def share(value: float | None) -> str:
     if value is None:
         return MISSING
     return "<1%" if 0 < value < 0.005 else f"{value:.0%}"
-
-
-def dollars(usd: float | None) -> str:
-    if usd is None:
-        return "unknown"
-    if 0 < usd < 0.00005:
-        return "<$0.0001"
-    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"

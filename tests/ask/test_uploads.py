@@ -80,5 +80,5 @@ def test_a_merge_carries_uploads_and_their_deletion(bench, cli):
     for remaining in (1, 0):
         bench.evaluate(batch=True, cache="shard")
         cli("merge", "shard")
-        assert len(json.loads(cli("runs", "--json").out)["uploads"]) == remaining
+        assert len(json.loads(cli("runs", "--json").out).get("uploads", ())) == remaining
         bench.server.refuse_batch_call = None
