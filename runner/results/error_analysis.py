@@ -5,7 +5,9 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import get_args
+from itertools import chain, compress, repeat
+from operator import not_
+from typing import NamedTuple, get_args
 
 from runner.codes import Vocabulary
 from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
@@ -111,6 +113,19 @@ class ErrorAnalysis:
     """None for answers scored by version 1, which flagged nothing."""
 
 
+class _Columns(NamedTuple):
+    """An answer's items, as a column for each field of `ScoredItem`. Version 1 left the last three empty."""
+
+    written: Sequence[str | None] = ()
+    phrase: Sequence[str | None] = ()
+    codes: Sequence[Sequence[str]] = ()
+    method: Sequence[str] = ()
+    similarity: Sequence[float] = ()
+    by_words: Sequence[Sequence[str] | None] = ()
+    by_code: Sequence[Sequence[str] | None] = ()
+    flags: Sequence[Mapping[str, str | None] | None] = ()
+
+
 class _Totals:
     """The running totals of one row. A report reads over a million items, so counters get lists at once."""
 
@@ -123,8 +138,8 @@ class _Totals:
         self.wanted: Counter[str] = Counter()
         self.missed: Counter[str] = Counter()
         self.surplus: Counter[str] = Counter()
-        self.phrases: Counter[str] = Counter()
-        self.inventions: Counter[str] = Counter()
+        self.phrases: list[str] = []
+        self.inventions: list[str] = []
         self.flagged_codes: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
         self.flagged_phrases: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
         self.words_gave: dict[str, str] = {}
@@ -132,47 +147,51 @@ class _Totals:
 
     def add(self, answers: Iterable[tuple[str, int, int, str, Gold]]) -> None:
         """Count (outcome, truncated, cut off, items as JSON, gold) for many answers."""
-        wanted, missed, surplus, phrases, inventions = (list[str]() for _ in range(5))
+        wanted, missed, surplus = (list[str]() for _ in range(3))
+        sums = self.sums
         for outcome, truncated, cut_off, stored, gold in answers:
-            items = [ScoredItem(*item) for item in json.loads(stored)]
-            others = [item for item in items if item.method != WRITTEN]
-            invented = [item.written or "" for item in others if item.invented]
-            unmatched = [item.phrase for item in others if not item.codes]
-            given, right = gold.measure({code for item in items for code in item.codes})
+            items = json.loads(stored)
+            columns = _Columns(*zip(*items, strict=True))
+            given, right = gold.measure(chain.from_iterable(columns.codes))
             self.outcomes[outcome] += 1
-            self.sums["truncated"] += truncated
-            self.sums["cut_off"] += cut_off
-            self.sums["items"] += len(items)
-            self.sums["written"] += len(items) - len(others)
-            self.sums["unmatched"] += len(unmatched)
-            self.sums["invented"] += len(invented)
-            self.sums["predicted"] += len(given)
-            inventions += set(invented)
-            phrases += {phrase.casefold() for phrase in unmatched if phrase}
+            sums["truncated"] += truncated
+            sums["cut_off"] += cut_off
+            sums["items"] += len(items)
+            sums["written"] += columns.method.count(WRITTEN)
+            sums["predicted"] += len(given)
             self.rights.append(right)
             wanted += gold.wanted
             missed += gold.wanted - given
             surplus += given - gold.wanted
-            self._add_notations(items, gold)
-            if flagged := [item for item in items if item.flags]:
-                self._add_flags(flagged)
+            self._add_failures(columns)
+            self._add_notations(columns, gold)
+            if any(columns.flags):
+                self._add_flags([ScoredItem(*item) for item in compress(items, columns.flags)])
         self.rights = [list(map(sum, zip(*self.rights, strict=True)))]
         self.wanted.update(wanted)
         self.missed.update(missed)
         self.surplus.update(surplus)
-        self.phrases.update(phrases)
-        self.inventions.update(inventions)
 
-    def _add_notations(self, items: Sequence[ScoredItem], gold: Gold) -> None:
-        worded = [(item.phrase, item.by_words) for item in items if item.phrase]
-        coded = [(item.written, item.by_code) for item in items if item.written]
-        self.sums["with_words"] += len(worded)
-        self.sums["with_code"] += len(coded)
-        self.sums["words_not_matched"] += sum(codes is None for _, codes in worded)
-        for part, counts in ((worded, self.by_words), (coded, self.by_codes)):
-            predicted = [code for _, codes in part for code in codes or ()]
-            unmatched = distinct_unmatched([text for text, codes in part if not codes])
-            counts.append(pooled(gold.count(predicted, unmatched)))
+    def _add_failures(self, items: _Columns) -> None:
+        """Count the items that matched nothing, and those whose code is invented."""
+        if unmatched := list(compress(items.phrase, map(not_, items.codes))):
+            self.sums["unmatched"] += len(unmatched)
+            self.phrases += {phrase.casefold() for phrase in unmatched if phrase}
+        read = zip(items.written, items.by_code or repeat(None), items.method, strict=False)
+        if invented := [code for code, valid, method in read if valid is None and code and method != WRITTEN]:
+            self.sums["invented"] += len(invented)
+            self.inventions += set(invented)
+
+    def _add_notations(self, items: _Columns, gold: Gold) -> None:
+        for name, texts, codes, counts in (
+            ("with_words", items.phrase, items.by_words, self.by_words),
+            ("with_code", items.written, items.by_code, self.by_codes),
+        ):
+            given, found = list(filter(None, texts)), list(compress(codes, texts))
+            self.sums[name] += len(given)
+            self.sums[f"{name}_unread"] += found.count(None)
+            unmatched = 0 if all(found) else distinct_unmatched(compress(given, map(not_, found)))
+            counts.append(gold.count_pooled(chain.from_iterable(filter(None, found)), unmatched))
 
     def _add_flags(self, items: Sequence[ScoredItem]) -> None:
         for flag in FLAGS:
@@ -217,7 +236,7 @@ def _analysis(
 ) -> ErrorAnalysis:
     sums, [right] = totals.sums, totals.rights
     coarser = reversed(range(len(vocabulary.levels) - 1))
-    has_words = detailed and sums["with_words"] and not sums["words_not_matched"]
+    has_words = detailed and sums["with_words"] and not sums["with_words_unread"]
     return ErrorAnalysis(
         vocabulary.task,
         figures.row.label,
@@ -242,8 +261,8 @@ def _analysis(
             for code, n in _top(totals.missed)
         ],
         most_over_predicted=[Common(code, title_of(code, vocabulary), n) for code, n in _top(totals.surplus)],
-        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(totals.phrases)],
-        invented_codes=[Common(code, None, n) for code, n in _top(totals.inventions)],
+        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(Counter(totals.phrases))],
+        invented_codes=[Common(code, None, n) for code, n in _top(Counter(totals.inventions))],
         own_vocabulary=own,
         with_words=sums["with_words"],
         with_code=sums["with_code"],

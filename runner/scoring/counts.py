@@ -1,7 +1,8 @@
 """Count true positives, false positives and false negatives at each level."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import chain
 
 from runner.codes import Vocabulary
 from runner.codes.editions import successors
@@ -27,7 +28,7 @@ class Gold:
 
     def __init__(self, codes: Collection[str], vocabulary: Vocabulary) -> None:
         self._codes = frozenset(codes)
-        self._path = _paths(vocabulary)
+        self._path, self._marked_path = _paths(vocabulary), _marked_paths(vocabulary)
         self._nodes = self._lift(codes) or [set() for _ in vocabulary.levels]
         self.finest = len(self._nodes) - 1
         self.wanted = self._nodes[-1]
@@ -53,6 +54,17 @@ class Gold:
             unknown = unmatched if level == self.finest else min(unmatched, 1)
             counts.append([hits, len(given) - hits + unknown, len(right) - hits])
         return counts
+
+    def count_pooled(self, predicted: Iterable[str], unmatched: int) -> tuple[int, int, int]:
+        """`pooled(count(...))`, in half the time."""
+        given = set(chain.from_iterable(map(self._marked_path, self._as_gold(predicted))))
+        hits = len(given & self._marked)
+        unknown = unmatched + self.finest if unmatched else 0
+        return hits, len(given) - hits + unknown, len(self._marked) - hits
+
+    @cached_property
+    def _marked(self) -> set[str]:
+        return set(chain.from_iterable(map(self._marked_path, self._codes)))
 
     def place(self, code: str) -> tuple[str, int]:
         """What `code` counts as at the finest level, and the finest level at which it is right, or WRONG."""
@@ -90,3 +102,14 @@ def count(predicted: Iterable[str], unmatched: int, gold: Collection[str], vocab
 @lru_cache(maxsize=8)
 def _paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
     return lru_cache(maxsize=1 << 16)(vocabulary.path)
+
+
+@lru_cache(maxsize=8)
+def _marked_paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
+    """Paths with each node marked by its level, so that one set can hold all levels."""
+
+    @lru_cache(maxsize=1 << 16)
+    def marked(code: str) -> tuple[str, ...]:
+        return tuple(f"{level} {node}" for level, node in enumerate(vocabulary.path(code)))
+
+    return marked

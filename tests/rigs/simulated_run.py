@@ -65,13 +65,13 @@ class _Simulation:
         for code in dict.fromkeys(right + self.codes(draw, max(_ITEMS + 1 - len(right), 1))):
             title, luck = self.vocabulary.title(code), draw.random()
             if luck < 0.04:
-                items.append(ScoredItem(None, f"unclear finding {draw.randrange(500)}", (), "none", 0.2))
+                items.append(ScoredItem(None, f"unclear finding {draw.randrange(500)}", (), "none", 0.2, ()))
             elif luck < 0.04 + 0.1 * (1 - skill):
-                items.append(ScoredItem(f"{code}9", title, (code,), "title", 1.0))
+                items.append(ScoredItem(f"{code}9", title, (code,), "title", 1.0, (code,)))
             elif luck < 1 - skill:
-                items.append(ScoredItem(None, title, (code,), "similar", 0.8))
+                items.append(ScoredItem(None, title, (code,), "similar", 0.8, (code,)))
             else:
-                items.append(ScoredItem(code, title, (code,), WRITTEN, 1.0))
+                items.append(ScoredItem(code, title, (code,), WRITTEN, 1.0, (code,), (code,)))
         return items
 
 

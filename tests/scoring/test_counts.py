@@ -59,6 +59,14 @@ def test_nearness_agrees_with_the_counts_at_the_finest_level(name):
     assert [right, len(levels) - right + unmatched, len(gold.wanted) - right] == expected[-1]
 
 
+@pytest.mark.parametrize(
+    ("task", "predicted", "unmatched", "gold", "expected"), EXAMPLES.values(), ids=EXAMPLES
+)
+def test_counting_all_levels_at_once_gives_their_sum(task, predicted, unmatched, gold, expected):
+    found = Gold(gold.split(), load_vocabulary(task)).count_pooled(predicted.split(), unmatched)
+    assert found == pooled(expected)
+
+
 def test_nearness_is_the_finest_level_that_is_right():
     gold = Gold(["I50.23"], load_vocabulary("diagnoses"))
     codes = ["I50.23", "I50.22", "I50.9", "I48.91", "I10", "J18.9"]
