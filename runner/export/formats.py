@@ -3,19 +3,24 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from runner.errors import InputError
 from runner.export.escaping import for_latex, for_markdown, for_spreadsheet
-from runner.export.paper import Layout, overall_layout, paper_layouts
+from runner.export.names import display_names
+from runner.export.paper import Layout, caveats, matcher_of, overall_layout, paper_layouts
 from runner.export.tables import TABLES, Record
+from runner.results.sizes import size_of
 from runner.results.summary import Summary
 
 FORMATS = ("csv", "jsonl", "markdown", "latex")
 _OTHER_NAMES = {"ndjson": "jsonl", "md": "markdown", "tex": "latex"}
 # A page has no room for these, which CSV and JSON Lines keep.
-_NOT_ON_A_PAGE = ("run", "model", "patient", "level_", "own_vocabulary")
+_NOT_ON_A_PAGE = re.compile(r"run|model|patient|level_.*|own_vocabulary")
+_LABELS = ("label", "a", "b")
 
 
 def format_for(name: str | None, out: Path | None) -> str:
@@ -33,11 +38,16 @@ def render(summary: Summary, table: str, format_name: str) -> Iterator[str]:
         return _csv(TABLES[table](summary))
     if format_name == "jsonl":
         return json_lines(TABLES[table](summary))
+    names = {row.label: row.label for row in summary.run.rows}
+    if format_name == "latex":
+        names = display_names(summary.run.rows)
     if table == "results":
-        layouts = list(paper_layouts(summary))
+        layouts = list(paper_layouts(summary, names))
+    elif table == "overall":
+        layouts = [overall_layout(summary, names)]
     else:
-        layouts = [overall_layout(summary) if table == "overall" else _plain_layout(summary, table)]
-    write = _markdown if format_name == "markdown" else _latex
+        layouts = [_plain_layout(summary, table, names)]
+    write = partial(_latex, data_name=summary.run.data_name) if format_name == "latex" else _markdown
     return ("\n" * bool(place) + "\n".join(write(layout)) + "\n" for place, layout in enumerate(layouts))
 
 
@@ -62,12 +72,17 @@ def _csv_cell(value: object) -> object:
     return for_spreadsheet(text) if isinstance(text, str) else text
 
 
-def _plain_layout(summary: Summary, table: str) -> Layout:
+def _plain_layout(summary: Summary, table: str, names: Mapping[str, str]) -> Layout:
     records = list(TABLES[table](summary))
-    names = [name for name in (records[0] if records else ["none"]) if not name.startswith(_NOT_ON_A_PAGE)]
-    rows = [[_page_cell(record[name]) for name in names] for record in records]
-    caption = f"Run {summary.run.id} on {summary.run.data_name}: {table}. {summary.run.notice or ''}"
-    return Layout(caption, [name.replace("_", " ") for name in names], rows, text_columns=len(names))
+    keys = [key for key in (records[0] if records else ["none"]) if not _NOT_ON_A_PAGE.fullmatch(key)]
+    rows = [
+        [names[record[key]] if key in _LABELS else _page_cell(record[key]) for key in keys]
+        for record in records
+    ]
+    sizes = ". ".join(f"{task.capitalize()}: {size_of(summary, task)}" for task in summary.counts)
+    title = f"{table.capitalize()} on {summary.run.data_name}"
+    caption = f"{title} ({matcher_of(summary)}). {sizes}. {caveats(summary)}"
+    return Layout(table, caption, [key.replace("_", " ") for key in keys], rows, text_columns=len(keys))
 
 
 def _page_cell(value: object) -> str:
@@ -101,10 +116,12 @@ def _markdown(layout: Layout) -> Iterator[str]:
         yield f"| {' | '.join(cells)} |"
 
 
-def _latex(layout: Layout) -> Iterator[str]:
+def _latex(layout: Layout, data_name: str) -> Iterator[str]:
     first = layout.text_columns
     yield r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."
     yield from (r"\begin{table*}[t]", r"\centering", rf"\caption{{{for_latex(layout.caption)}}}")
+    words = re.findall(r"[a-z0-9]+", f"{data_name} {layout.name}".lower())
+    yield rf"\label{{tab:clibench-{'-'.join(words)}}}"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{'l' * first}{'r' * (len(layout.headers) - first)}}}"
     yield r"\toprule"

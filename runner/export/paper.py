@@ -1,11 +1,13 @@
 """The results in the layout of the CliBench paper: precision, recall and F1 by level, then the mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from runner.results.origins import citation
+from runner.results.sizes import counted, size_of
 from runner.results.standings import Standing
 from runner.results.summary import Summary
-from runner.scoring.bootstrap import Estimate
+from runner.scoring.bootstrap import NO_INTERVAL, Estimate
 from runner.tasks import Task
 
 
@@ -13,6 +15,8 @@ from runner.tasks import Task
 class Layout:
     """A table for a document. Its text is not yet escaped."""
 
+    name: str
+    """What tells it from the other tables of the same data."""
     caption: str
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -23,30 +27,56 @@ class Layout:
     """(row, column) of the best figures."""
 
 
-def paper_layouts(summary: Summary) -> Iterator[Layout]:
-    """A table for each task and, given several, one over all of them."""
+def paper_layouts(summary: Summary, names: Mapping[str, str]) -> Iterator[Layout]:
+    """A table for each task and, given several, one over all of them. `names` is by label."""
     for task in summary.results:
-        yield _by_level(summary, task)
+        yield _by_level(summary, task, names)
     if len(summary.results) > 1 and summary.overall:
-        yield overall_layout(summary)
+        yield overall_layout(summary, names)
 
 
-def overall_layout(summary: Summary) -> Layout:
+def overall_layout(summary: Summary, names: Mapping[str, str]) -> Layout:
     rows = [
         [
-            _name(line), line.place, _with_interval(line.figures.micro_f1),
+            _name(line, names), line.place, _with_interval(line.figures.micro_f1),
             _percent(line.figures.code_f1.value), _percent(line.figures.mean_f1.value),
         ]
         for line in summary.overall
     ]  # fmt: skip
+    notes = ["A range of ranks spans models that cannot be told apart."]
+    if any(line.equal_to for line in summary.overall):
+        notes.append("An exact tie is marked =.")
+    if not all(line.figures.micro_f1.ci for line in summary.overall):
+        notes.append(NO_INTERVAL)
     caption = (
-        f"All tasks on {summary.run.data_name}, in percent. A range of ranks spans models that cannot be "
-        f"told apart. {summary.run.notice or ''}"
+        f"All tasks on {summary.run.data_name} ({size_of(summary, None)}; {matcher_of(summary)}), "
+        f"in percent. {' '.join(notes)} {caveats(summary)}"
     )
-    return Layout(caption, ["Model", "Rank", "Micro F1 (95% interval)", "Full-code F1", "Mean F1"], rows)
+    headers = ["Model", "Rank", "Micro F1 (95% interval)", "Full-code F1", "Mean F1"]
+    return Layout("overall", caption, headers, rows)
 
 
-def _by_level(summary: Summary, task: Task) -> Layout:
+def matcher_of(summary: Summary, task: Task | None = None) -> str:
+    """The matcher of one task, or those of all, and what it read if that was not the whole answer."""
+    found = []
+    for each in [task] if task else summary.counts:
+        scorer = summary.invocation.scorers[each]
+        part = "" if (read := scorer.get("notation", "both")) == "both" else f", reading {read} alone"
+        found.append(f"{scorer.get('matcher')} matcher, version {scorer.get('version')}{part}")
+    return "; ".join(dict.fromkeys(found))
+
+
+def caveats(summary: Summary) -> str:
+    """What every caption ends with."""
+    parts = [
+        f"From {citation(summary)}{'' if summary.complete else ', incomplete'}.",
+        "Not comparable with the CliBench paper's figures.",
+        summary.run.notice,
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> Layout:
     lines, task_counts, scorer = summary.results[task], summary.counts[task], summary.invocation.scorers[task]
     figures = [
         [
@@ -65,26 +95,25 @@ def _by_level(summary: Summary, task: Task) -> Layout:
         for row, value in enumerate(values)
         if value and len(lines) > 1 and value == max(each or 0 for each in values)
     }
-    drawn = f" of {task_counts.drawn:,}" if task_counts.selected < task_counts.drawn else ""
     caption = (
-        f"{task.capitalize()} on {summary.run.data_name} ({task_counts.cases:,}{drawn} cases; "
-        f"{scorer.get('tree')}; {scorer.get('matcher')} matcher): precision, recall and F1 by level, "
-        f"and the mean F1, in percent. Not comparable with the CliBench paper's figures. "
-        f"{summary.run.notice or ''}"
+        f"{task.capitalize()} on {summary.run.data_name} ({size_of(summary, task)}; {scorer.get('tree')}; "
+        f"{matcher_of(summary, task)}): precision (P), recall (R) and F1 by level, and the mean F1, in "
+        f"percent. {'The highest in each column is in bold. ' * bool(bold)}{caveats(summary)}"
     )
     return Layout(
+        task,
         caption,
         ["Model", *["P", "R", "F1"] * len(task_counts.levels), "Mean F1"],
-        [[_name(line), *map(_percent, values)] for line, values in zip(lines, figures, strict=True)],
+        [[_name(line, names), *map(_percent, values)] for line, values in zip(lines, figures, strict=True)],
         spans=[level.capitalize() for level in task_counts.levels],
         bold=frozenset(bold),
     )
 
 
-def _name(line: Standing) -> str:
+def _name(line: Standing, names: Mapping[str, str]) -> str:
     figures = line.figures
-    coverage = f" ({figures.scored:,} of {figures.cases:,} cases)" if figures.scored < figures.cases else ""
-    return figures.row.label + coverage
+    coverage = f" ({figures.scored:,} of {figures.cases:,} cases, {counted([figures.patients], 'patient')})"
+    return names[figures.row.label] + coverage * (figures.scored < figures.cases)
 
 
 def _percent(value: float | None) -> str:

@@ -79,6 +79,7 @@ def _pairs(summary: Summary) -> Iterator[Record]:
 
 def _errors(summary: Summary) -> Iterator[Record]:
     for task in summary.counts:
+        figures = {line.figures.row.label: line.figures for line in summary.results[task]}
         for each in analyse_errors(summary, task):
             record: Record = {"run": summary.run.id}
             for name, value in asdict(each).items():
@@ -95,7 +96,7 @@ def _errors(summary: Summary) -> Iterator[Record]:
                     record[name] = {entry["name"]: entry["answers"] for entry in value}
                 else:
                     record[name] = value
-            yield record
+            yield record | {"scored": figures[each.label].scored, "patients": figures[each.label].patients}
 
 
 def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> Record:

@@ -14,11 +14,11 @@ def size_of(summary: Summary, task: Task | None) -> str:
     """
     lines = summary.results[task] if task else summary.overall
     counts = [summary.counts[task]] if task else list(summary.counts.values())
-    size = _scored(lines, sum(each.cases for each in counts))
-    if len(counts) > 1:
-        return f"{size}; a case counts once for each task"
-    stopped = counts and counts[0].selected < counts[0].drawn
-    return f"{size}; stopped early, of {counts[0].drawn:,} drawn" if stopped else size
+    scored = f"scored, summed over {len(counts)} tasks" if len(counts) > 1 else "scored"
+    size = _size(lines, sum(each.cases for each in counts), scored)
+    drawn = sum(each.drawn for each in counts)
+    stopped = any(each.selected < each.drawn for each in counts)
+    return f"{size} (stopped early, of {drawn:,} drawn)" if stopped else size
 
 
 def counted(numbers: Collection[int], noun: str) -> str:
@@ -26,13 +26,13 @@ def counted(numbers: Collection[int], noun: str) -> str:
     return f"{_span(numbers)} {noun}{'s' * (max(numbers) != 1)}"
 
 
-def _scored(lines: Sequence[Standing], selected: int) -> str:
+def _size(lines: Sequence[Standing], selected: int, scored: str) -> str:
     figures = [line.figures for line in lines if line.figures.scored]
     if not figures:
-        return f"0 of {counted([selected], 'case')} scored"
-    scored, patients = [each.scored for each in figures], [each.patients for each in figures]
-    part = f"{_span(scored)} of " if min(scored) < selected else ""
-    return f"{part}{counted([selected], 'case')} scored, from {counted(patients, 'patient')}"
+        return f"0 of {counted([selected], 'case')} {scored}"
+    cases, patients = [each.scored for each in figures], [each.patients for each in figures]
+    part = f"{_span(cases)} of " if min(cases) < selected else ""
+    return f"{part}{counted([selected], 'case')} {scored}, from {counted(patients, 'patient')}"
 
 
 def _span(numbers: Collection[int]) -> str:

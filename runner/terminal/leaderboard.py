@@ -57,6 +57,7 @@ def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bo
     extras: list[Column] = []
     if any(each.scored < each.cases for each in figures):
         extras.append((f"Scored\nof {figures[0].cases}", lambda each: str(each.scored)))
+    if len({each.patients for each in figures if each.scored}) > 1:
         extras.append(("Pa-\ntients", lambda each: str(each.patients)))
     if any(each.truncated for each in figures):
         extras.append(("Record\ncut", lambda each: f"{each.truncated:,}"))

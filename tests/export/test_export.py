@@ -11,6 +11,8 @@ from markdown_it import MarkdownIt
 from runner.cases import Case
 from runner.export import FORMATS, TABLES
 from runner.export.escaping import for_latex, for_spreadsheet
+from runner.export.names import display_names
+from runner.store.records import LeaderboardRow
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
 
 HALF = listing(DRUGS[0], *DRUGS[2:4])
@@ -42,6 +44,8 @@ def test_csv_and_json_lines_hold_the_same_rows_and_pages_have_straight_columns(r
     assert not any(cell.startswith("=") for row in rows(texts["csv"]) for cell in row.values())
     page = MarkdownIt("commonmark").enable("table").render(texts["markdown"])
     assert set(re.findall(r"<(\w+)", page)) <= {"p", "table", "thead", "tbody", "tr", "th", "td", "strong"}
+    assert r"\label{tab:clibench-invented-" in texts["latex"] and "clinical matcher" in texts["latex"]
+    assert "baseline/frequent" not in texts["latex"] and "from 3 patients" in texts["latex"]
     assert HOSTILE.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;") in page
     assert r"\input" not in texts["latex"]
     for columns, body in re.findall(r"begin\{tabular\}\{(\w+)\}(.*?)\\bottomrule", texts["latex"], re.DOTALL):
@@ -56,6 +60,17 @@ def test_latex_has_the_papers_layout(run, cli):
     assert r"Model & P & R & F1 & P & R & F1 & P & R & F1 & P & R & F1 & Mean F1 \\" in text
     assert " & 33.33 & 50.00 & 40.00" * 4 + r" & 40.00 \\" in text
     assert r"\multicolumn{3}{c}{Subcategory}" in text
+
+
+def test_a_model_keeps_its_provider_only_where_two_would_read_alike():
+    rows = [
+        ("openai/a", "zero-shot"),
+        ("azure/a", "zero-shot"),
+        ("openai/a", "agent"),
+        ("x/y/b", "zero-shot"),
+    ]
+    names = display_names(LeaderboardRow(model, variant, ()) for model, variant in rows)
+    assert list(names.values()) == ["openai/a", "azure/a", "a (agent)", "b"]
 
 
 def test_case_rows_add_up_to_the_results(run, cli):
