@@ -68,7 +68,8 @@ def score(
     from runner.errors import InputError
     from runner.matching import DEFAULT_EMBEDDING_MODEL
     from runner.results.imported_answers import Scored, score_answers
-    from runner.results.rescore import layout_of, rescore
+    from runner.results.rescore import rescore
+    from runner.results.run_data import layout_of
     from runner.store import Store
     from runner.store.runs import find
     from runner.tasks import as_task

@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.results.summary import Summary
 from runner.results.vocabularies import vocabulary_of
-from runner.results.walkthrough import JudgedCode, Walkthrough, walkthroughs
+from runner.results.walkthrough import JudgedCode, Records, Walkthrough, walkthroughs
 
 MOST_ANSWERS = 10_000
 """Unless the user asks for more. Beyond it, a file takes a browser long to open."""
@@ -34,7 +34,7 @@ def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> d
             "repeat": each.repeat,
             "outcome": each.outcome,
             "f1": round(each.micro_f1, 4),
-            "steps": [[text(step.role), text(step.text)] for step in each.conversation],
+            "steps": [[text(step.role), text(step.text)] for step in each.steps],
             "items": [
                 [
                     text(" ".join(filter(None, (item.written, item.phrase)))),
@@ -46,12 +46,12 @@ def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> d
             "gold": list(map(code, each.gold)),
         }
 
-    cases = []
+    cases, records = [], Records(next(iter(summary.counts.values())).scope)
     for task, task_counts in summary.counts.items():
         scope = replace(task_counts.scope, span=(0, limit))
         answers: dict[str, list[Any]] = {case_id: [] for case_id in scope.selected()}
         labels = [label for label in names if label in scope.labels]
-        for each in walkthroughs(scope, vocabulary_of(scope), labels):
+        for each in walkthroughs(scope, vocabulary_of(scope), labels, records):
             answers[each.case_id].append(answer(each))
         cases += [{"id": case_id, "task": task, "answers": own} for case_id, own in answers.items() if own]
     return {"texts": list(texts), "cases": cases}

@@ -9,8 +9,10 @@ from itertools import groupby
 from typing import Any
 
 from runner.report.privacy import Redactor
-from runner.results.error_analysis import FLAG_TEXTS, NOTATION_TEXT, Common, ErrorAnalysis, analyse_errors
+from runner.results.error_analysis import FLAG_TEXTS, Common, ErrorAnalysis, analyse_errors
 from runner.results.labels import short_names
+from runner.results.origins import citation
+from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.subgroups import subgroups
 from runner.results.summary import Summary
@@ -47,9 +49,17 @@ def content(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> d
             {"name": name, "short": short[name], "baseline": label in baselines}
             for label, name in names.items()
         ],
+        "data": redactor.scrub(summary.run.data_name),
+        "source": citation(summary),
+        "notice": summary.run.notice,
+        "sizes": {task or OVERALL: size_of(summary, task) for task in (None, *summary.counts)},
+        "incomplete": [
+            name
+            for name, lines in boards(summary).items()
+            if any(line.figures.scored < line.figures.cases for line in lines)
+        ],
         "tasks": list(summary.results),
         "flags": FLAG_TEXTS,
-        "notation": NOTATION_TEXT,
         "levels": {task: task_counts.levels for task, task_counts in summary.counts.items()},
         "boards": {
             name: [_line(line, index) for line in lines if line.ranks]
@@ -61,9 +71,11 @@ def content(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> d
                 "a": index[pair.a],
                 "b": index[pair.b],
                 "cases": pair.cases,
+                "patients": pair.patients,
                 "difference": _rounded(Estimate(pair.difference, pair.ci)),
                 "p": float(f"{pair.p_holm:.3g}"),
                 "differs": pair.differs,
+                "tie": not pair.difference,
             }
             for pair in summary.pairs
         ],
@@ -95,6 +107,7 @@ def _line(line: Standing, index: Mapping[str, int]) -> dict[str, Any]:
         "beatsBaseline": line.beats_baseline,
         "scored": figures.scored,
         "cases": figures.cases,
+        "patients": figures.patients,
         "cost": figures.cost_usd,
         "levels": [
             {"precision": level.precision, "recall": level.recall, "f1": _rounded(level.f1)}
@@ -126,7 +139,7 @@ def _subgroups(summary: Summary, task: Task, index: Mapping[str, int], redactor:
 def _errors(
     each: ErrorAnalysis, index: Mapping[str, int], summary: Summary, redactor: Redactor
 ) -> dict[str, Any]:
-    least = redactor.least_cases * summary.run.identity.get("repeats", 1)
+    least = redactor.least_cases * summary.counts[each.task].scope.sources[each.label].repeats
 
     def listed(entries: Iterable[Common]) -> list[Any]:
         common = (entry for entry in entries if entry.answers >= least or redactor.least_cases == 1)

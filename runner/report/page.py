@@ -1,7 +1,7 @@
 """Put the report together."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.resources import files
 from importlib.util import find_spec
@@ -14,14 +14,17 @@ from runner.errors import InputError
 from runner.report import provenance
 from runner.report.browser import browser_content, cases_per_task
 from runner.report.content import boards, content, row_names
+from runner.report.findings import findings
+from runner.report.methods import left_out, methods_paragraph
 from runner.report.privacy import LEAST, Redactor
+from runner.results.error_analysis import NOTATION_TEXT
+from runner.results.origins import identity_of
 from runner.results.saving import save
-from runner.results.standings import Standing
 from runner.results.subgroups import SMALL_BELOW
 from runner.results.summary import Summary
-from runner.scoring.bootstrap import RESAMPLES
+from runner.scoring.bootstrap import NO_INTERVAL, RESAMPLES
 
-_SCRIPTS = ("page.js", "charts.js", "scores.js", "breakdown.js")
+_SCRIPTS = ("page", "tables", "charts", "sections", "figures", "scores", "cost", "pairs", "breakdown")
 
 
 def write_report(summary: Summary, path: Path, *, cases: bool = False, case_limit: int | None = None) -> None:
@@ -30,6 +33,11 @@ def write_report(summary: Summary, path: Path, *, cases: bool = False, case_limi
     By default it holds no record text, model text or case id. `cases` adds a browser of the first
     `case_limit` cases of each task, and lets only its owner read the file.
     """
+    if path.suffix.lower() not in ("", ".html", ".htm") and not path.is_dir():
+        raise InputError(
+            f"The report is a web page, so --out must end in .html, not {path.suffix}. For a PDF, print the "
+            "page from a browser. Its charts can be saved as PNG or SVG, and `export` writes tables."
+        )
     if not any(line.figures.scored for lines in summary.results.values() for line in lines):
         raise InputError(f"Run {summary.run.id} has no scored case yet. `runs` shows how to resume it.")
     page = _render(summary, cases=cases, limit=case_limit or cases_per_task(summary))
@@ -54,7 +62,10 @@ def _render(summary: Summary, *, cases: bool, limit: int) -> Iterator[str]:
         data_name=redactor.scrub(summary.run.data_name),
         date=datetime.fromtimestamp(summary.invocation.started_at, UTC).date().isoformat(),
         boards=leaderboards,
-        findings=list(_findings(leaderboards, names)),
+        findings=list(findings(leaderboards, names)),
+        methods=methods_paragraph(summary, names, redactor),
+        left_out=" ".join(left_out(summary)),
+        asked={row for row in summary.run.rows if "variant" in identity_of(summary, row)},
         facts=provenance.run_facts(summary, redactor),
         model_facts=provenance.model_facts(summary, names, redactor),
         task_facts=provenance.task_facts(summary, redactor),
@@ -64,34 +75,14 @@ def _render(summary: Summary, *, cases: bool, limit: int) -> Iterator[str]:
         if any(task_counts.cases > limit for task_counts in summary.counts.values())
         else None,
         resamples=RESAMPLES,
+        notation=NOTATION_TEXT,
+        no_interval=NO_INTERVAL,
         small_below=SMALL_BELOW,
         least=LEAST,
         style=_asset("report.css"),
         plotly=_plotly(),
-        scripts=[_asset(name) for name in (*_SCRIPTS, *["browser.js"] * cases)],
+        scripts=[_asset(f"{name}.js") for name in (*_SCRIPTS, *["browser"] * cases)],
     )
-
-
-def _findings(leaderboards: Mapping[str, Sequence[Standing]], names: Mapping[str, str]) -> Iterator[str]:
-    """What the first leaderboard with a score shows, in a sentence or two."""
-    board, lines = next((name, lines) for name, lines in leaderboards.items() if lines and lines[0].ranks)
-    best, where = lines[0], "over all tasks" if board == "overall" else f"on {board}"
-    f1, ranked = best.figures.micro_f1, [line for line in lines if line.ranks]
-    interval = f" (95% interval {f1.ci[0]:.3f} to {f1.ci[1]:.3f})" if f1.ci else ""
-    claim = f"has the highest micro F1 {where}:" if len(ranked) > 1 else f"has a micro F1 {where} of"
-    yield f"{names[best.figures.row.label]} {claim} {f1.value:.3f}{interval}."
-    if len(best.tied_with) > 2:
-        yield f"It cannot be told apart from {len(best.tied_with)} others."
-    elif best.tied_with:
-        yield f"It cannot be told apart from {' or '.join(names[label] for label in best.tied_with)}."
-    elif len(ranked) > 1:
-        yield "It can be told apart from every other row."
-    verdicts = [line.beats_baseline for line in lines if line.beats_baseline is not None]
-    if verdicts and not any(verdicts):
-        yield "No model is shown to beat the best baseline."
-    elif len(verdicts) > 1:
-        verb = "beat" if sum(verdicts) > 1 else "beats"
-        yield f"{sum(verdicts)} of {len(verdicts)} models {verb} the best baseline."
 
 
 def _script_json(value: object) -> Markup:

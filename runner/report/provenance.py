@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from runner.report.privacy import Redactor
+from runner.results.origins import citation, identity_of, references_of
+from runner.results.sizes import size_of
 from runner.results.summary import Summary
-from runner.store.records import Run
 from runner.version import __version__
 
 
@@ -16,30 +17,43 @@ def run_facts(summary: Summary, redactor: Redactor) -> dict[str, str]:
     started = datetime.fromtimestamp(summary.invocation.started_at, UTC)
     spent = "unknown" if spend.billed_usd is None else f"${spend.billed_usd:,.4f}"
     facts = {
-        "Run": run.id,
+        "Table" if summary.table else "Run": run.id,
+        "Made of": summary.table and citation(summary, whole=True),
+        "Result": summary.result,
         "Last worked on": f"{started:%Y-%m-%d %H:%M} UTC",
         "Data": redactor.scrub(run.data_name) + (" (restricted)" if run.restricted else ""),
         "Data checksum": run.identity["data"],
-        "Prompts checksum": _prompts(run),
-        "Reprompts allowed": run.identity.get("reprompts"),
-        "Repeats": run.identity.get("repeats"),
+        "Prompts checksum": _of_the_models(summary, "prompts"),
+        "Reprompts allowed": _of_the_models(summary, "reprompts"),
+        "Repeats": _of_the_models(summary, "repeats"),
         "Seed": settings.get("seed"),
         "Limit": settings.get("limit"),
         "Stops at": settings.get("precision") and f"±{settings['precision']}",
         "Batch API": "yes" if settings.get("batch") else None,
-        "Spent by this run": spent
+        f"Spent by {'these runs' if summary.table else 'this run'}": spent
         + (f", and possibly ${spend.possibly_usd:,.4f}" if spend.possibly_usd else ""),
-        "Run with": settings.get("version") and f"clibench-eval {settings['version']}",
+        "Run with": ", ".join(f"clibench-eval {version}" for version in tool_versions(summary)) or None,
         "Report made with": f"clibench-eval {__version__}",
     }
     return {name: str(value) for name, value in facts.items() if value is not None}
 
 
-def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> list[dict[str, str]]:
-    versions: dict[str, set[str]] = {label: set() for label in names}
+def tool_versions(summary: Summary) -> list[str]:
+    versions = (each.invocation.settings.get("version") for each in references_of(summary))
+    return list(dict.fromkeys(filter(None, versions)))
+
+
+def model_versions(summary: Summary) -> dict[str, list[str]]:
+    """By label, the versions that its provider named in replies."""
+    versions: dict[str, set[str]] = {row.label: set() for row in summary.run.rows}
     for lines in summary.results.values():
         for line in lines:
             versions[line.figures.row.label].update(line.figures.model_versions)
+    return {label: sorted(own) for label, own in versions.items()}
+
+
+def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> list[dict[str, str]]:
+    versions = model_versions(summary)
     facts = []
     for row in summary.run.rows:
         if row.label in names and not row.is_baseline:
@@ -50,16 +64,17 @@ def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) 
                 "at": model.get("endpoint"),
                 **_own_way_of_asking(model),
             }
-            shown = (f"{name}={_shown(value)}" for name, value in settings.items() if value is not None)
+            parameters = (f"{name}={shown(value)}" for name, value in settings.items() if value is not None)
             facts.append(
                 {
                     "Model": names[row.label],
-                    "Version, as the provider gave it": ", ".join(
-                        map(redactor.scrub, sorted(versions[row.label]))
-                    )
+                    "Version, as the provider gave it": ", ".join(map(redactor.scrub, versions[row.label]))
                     or "not given",
-                    "Parameters": redactor.scrub(", ".join(shown)),
+                    "Parameters": "unknown: the answers were made elsewhere"
+                    if "answers" in identity_of(summary, row)
+                    else redactor.scrub(", ".join(parameters)),
                     "USD per million tokens, in / out": _price(summary.invocation.prices.get(row.model)),
+                    **({"From": ", ".join(summary.table.rows[row.label])} if summary.table else {}),
                 }
             )
     return facts
@@ -67,15 +82,12 @@ def model_facts(summary: Summary, names: Mapping[str, str], redactor: Redactor) 
 
 def task_facts(summary: Summary, redactor: Redactor) -> list[dict[str, str]]:
     facts = []
-    for task, task_counts in summary.counts.items():
+    for task in summary.counts:
         scorer = summary.invocation.scorers[task]
-        drawn = (
-            f" of {task_counts.drawn:,}, stopped early" if task_counts.selected < task_counts.drawn else ""
-        )
         facts.append(
             {
                 "Task": task.capitalize(),
-                "Cases": f"{task_counts.cases:,}{drawn}",
+                "Size": size_of(summary, task),
                 "Hierarchy": redactor.scrub(str(scorer.get("tree"))),
                 "Matcher": f"{scorer.get('matcher')} {scorer.get('version')}",
                 "Embedding model": redactor.scrub(str(scorer.get("embedding_model"))),
@@ -85,10 +97,11 @@ def task_facts(summary: Summary, redactor: Redactor) -> list[dict[str, str]]:
     return facts
 
 
-def _prompts(run: Run) -> str:
-    if len({row["prompts"] for row in run.identity.get("rows", {}).values()}) > 1:
-        return "differs between rows: see their parameters"
-    return run.identity.get("prompts") or "unknown: the answers were made elsewhere"
+def _of_the_models(summary: Summary, part: str) -> str | None:
+    """A setting of the rows for which a model was asked. None if there are none, as with imported answers."""
+    identities = (identity_of(summary, row) for row in summary.run.rows)
+    values = {str(each[part]) for each in identities if "variant" in each}
+    return "differs between rows: see the methods" if len(values) > 1 else next(iter(values), None)
 
 
 def _own_way_of_asking(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,7 +111,7 @@ def _own_way_of_asking(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {**{name: value for name, value in variant.items() if value}, "prompts": settings["prompts"][:12]}
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 

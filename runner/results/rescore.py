@@ -1,18 +1,16 @@
 """Score a stored run again, with another matcher or a newer parser. No model is called."""
 
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runner.cases import Case, Dataset, load_dataset
-from runner.cases.dataset import SAMPLE_CHECKSUM
-from runner.cases.layout import Layout
+from runner.cases import Case, Dataset
 from runner.codes import Vocabulary, load_vocabulary, normalise
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.parsing import Item, parse
 from runner.results.listing import is_running
+from runner.results.run_data import data_of, layout_of
 from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
 from runner.scoring.answers import Answer, ScoredAnswer
@@ -102,21 +100,6 @@ def todays_scorer(
     )
     chosen.check()
     return Scorer(vocabulary, chosen, notation)
-
-
-def layout_of(invocation: Invocation) -> Layout:
-    """How the run's data was read."""
-    return Layout.of(**invocation.settings.get("layout", {}))
-
-
-def data_of(run: Run, layout: Layout) -> Dataset | None:
-    """The run's data, if it is still there. Its gold may be read better now than when it was stored."""
-    source = "sample" if run.identity["data"] == SAMPLE_CHECKSUM else Path(run.data_path)
-    if source == "sample" or (run.data_path and (Path(source).is_file() or Path(source).is_dir())):
-        with suppress(InputError):
-            if (dataset := load_dataset(source, layout)).checksum == run.identity["data"]:
-                return dataset
-    return None
 
 
 def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:

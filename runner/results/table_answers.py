@@ -8,8 +8,9 @@ from typing import Any
 
 from runner.cases import Dataset
 from runner.errors import InputError, StoreError
-from runner.results.rescore import data_of, layout_of, score_again, todays_scorer
+from runner.results.rescore import score_again, todays_scorer
 from runner.results.row_identity import Identity
+from runner.results.run_data import data_of, layout_of
 from runner.scoring.scorer import Scorer, is_current
 from runner.store import Store, runs
 from runner.store.records import LeaderboardRow, Reference

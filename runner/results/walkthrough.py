@@ -1,21 +1,28 @@
 """One case from prompt to score."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from runner.cases import Dataset
 from runner.codes import Vocabulary
 from runner.digest import canonical
 from runner.errors import InputError
+from runner.prompting.record import parts_for, record_of
+from runner.prompting.templates import Prompts
 from runner.provider.call import Message
 from runner.provider.reply import read_reply
 from runner.results.error_analysis import FLAG_TEXTS
+from runner.results.run_data import data_of, layout_of
 from runner.results.vocabularies import title_of, vocabulary_of
 from runner.scoring.answers import ScoredAnswer, ScoredItem
 from runner.scoring.counts import WRONG, Gold, f1, pooled
 from runner.store import Store
 from runner.store.replies import StoredReply, look_up, messages_of
 from runner.store.results import Scope
+from runner.store.runs import all_runs, invocations
+from runner.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,46 @@ class Walkthrough:
     gold: Sequence[JudgedCode]
     levels: Sequence[Mapping[str, Any]]
     micro_f1: float
+    record: str | None = None
+    """For an answer with no messages to show it: the parts of the case's record that the task covers."""
+    record_missing: str | None = None
+    """Why such an answer has no `record`."""
+
+    @property
+    def steps(self) -> list[Step]:
+        """The conversation, after the record if that is given apart."""
+        text = self.record_missing or self.record
+        return [*([] if text is None else [Step("record", text)]), *self.conversation]
+
+
+class Records:
+    """The records in a scope's data. It is read only if one is asked for, wherever a run last found it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._store = scope.store
+        runs = (run for run in all_runs(scope.store) if run.identity["data"] == scope.run.identity["data"])
+        self._runs = sorted(runs, key=lambda run: run.id != scope.run.id)
+
+    def find(self, case_id: str, task: Task) -> tuple[str | None, str | None]:
+        """The record, or else why there is none."""
+        if self._dataset is not None:
+            record = record_of(self._dataset.get(case_id), parts_for(task))
+            return self._prompts.record(record).strip(), None
+        if not any(run.data_path for run in self._runs):
+            return None, "The record cannot be shown, as the cases were not read from a file."
+        return None, (
+            "The record cannot be shown, as the run's data has moved or changed. To say where it is now: "
+            f"python -m runner score {self._runs[0].id} --data PATH"
+        )
+
+    @cached_property
+    def _dataset(self) -> Dataset | None:
+        found = (data_of(run, layout_of(invocations(self._store, run.id)[0])) for run in self._runs)
+        return next((dataset for dataset in found if dataset is not None), None)
+
+    @cached_property
+    def _prompts(self) -> Prompts:
+        return Prompts()
 
 
 def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -> list[Walkthrough]:
@@ -80,10 +127,11 @@ def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -
         raise InputError(
             f"The run has no case {case_id!r} for {tasks}. Without --case, `show` lists the ids."
         )
+    records = Records(scopes[0])
     found = [
         each
         for scope, place in places
-        for each in walkthroughs(scope.only(place), vocabulary_of(scope), labels)
+        for each in walkthroughs(scope.only(place), vocabulary_of(scope), labels, records)
     ]
     if not found:
         raise InputError(
@@ -92,13 +140,21 @@ def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -
     return found
 
 
-def walkthroughs(scope: Scope, vocabulary: Vocabulary, labels: Iterable[str]) -> Iterator[Walkthrough]:
+def walkthroughs(
+    scope: Scope, vocabulary: Vocabulary, labels: Iterable[str], records: Records
+) -> Iterator[Walkthrough]:
     """The answers in a scope, row by row."""
     gold = dict(scope.gold())
+    # A baseline reads no record, so it is given one only where there is no model to show it.
+    models = {row.label for row in scope.run.rows if not row.is_baseline}
     for label in labels:
         for answer in list(scope.answers(label)):
             if answer.case_id in gold:
-                yield _walkthrough(scope, answer, gold[answer.case_id], vocabulary)
+                found = _walkthrough(scope, answer, gold[answer.case_id], vocabulary)
+                if not answer.turns and (label in models or not models):
+                    record, missing = records.find(answer.case_id, scope.task)
+                    found = replace(found, record=record, record_missing=missing)
+                yield found
 
 
 def _walkthrough(

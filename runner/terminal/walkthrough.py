@@ -12,7 +12,7 @@ from runner.terminal.tables import cell, heading, new_table, note, one_line, sco
 from runner.text import printable
 
 _COLOURS = {"right": "green", "found": "green", "wrong": "red", "missed": "red"}
-_SENT = ("system", "user")
+_SENT = ("system", "user", "record")
 
 
 def print_walkthroughs(console: Console, walkthroughs: Sequence[Walkthrough]) -> None:
@@ -22,7 +22,7 @@ def print_walkthroughs(console: Console, walkthroughs: Sequence[Walkthrough]) ->
     for each in walkthroughs:
         detail = each.label + (f", repeat {each.repeat + 1}" if repeats else "")
         heading(console, f"Case {each.case_id}: {each.task}", detail)
-        for step in each.conversation:
+        for step in each.steps:
             again = step.role in _SENT and step.text in shown and len(step.text) > 200
             shown.add(step.text)
             console.print(Text(one_line(step.role), "bold" if step.role in _SENT else "bold magenta"))

@@ -1,6 +1,7 @@
 """The report in headless Chromium."""
 
 import shutil
+import struct
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,10 +32,11 @@ def chromium():
 
 
 @contextmanager
-def opened(chromium, width=1280):
+def opened(chromium, width=1280, **options):
     """The page of `r.html`. It must make no request, open no dialog and log no error."""
     address, faults = Path("r.html").resolve().as_uri(), []
-    with chromium.new_context(viewport={"width": width, "height": 800}, offline=True) as context:
+    with chromium.new_context(viewport={"width": width, "height": 800}, offline=True, **options) as context:
+        context.set_default_timeout(120_000)
         page = context.new_page()
         page.on("request", lambda it: it.url.startswith((address, "blob:", "data:")) or faults.append(it.url))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
@@ -52,34 +54,70 @@ def drawn(page, section):
     return dict(map(tuple, traces))
 
 
-def test_every_chart_draws_the_runs_figures_at_both_widths(store, cli, chromium):
+def saved(page, section, button):
+    with page.expect_download() as download:
+        page.locator(f"#{section}").get_by_label(button).first.click()
+    return Path(download.value.path()).read_bytes()
+
+
+def titles(page, section):
+    return [text.partition(":")[0] for text in page.locator(f"#{section} figcaption b").all_inner_texts()]
+
+
+def cut_cells(page):
+    """The text of the table cells that do not fit their place, or the screen."""
+    return page.evaluate("""() => [...document.querySelectorAll("tbody :is(td, th)")]
+        .filter((it) => it.scrollWidth > it.clientWidth + 1 || it.getBoundingClientRect().right > innerWidth)
+        .map((it) => it.textContent)""")
+
+
+def test_the_charts_and_tables_follow_the_task_the_theme_the_paper_and_the_width(store, cli, chromium):
     fill_store(store, models=5, cases=12, tasks=["labs", "prescriptions"])
     cli("report", "--out", "r.html")
     results = cli("show", "--leaderboard", "--json").json["results"]
-    with opened(chromium) as page:
-        assert page.locator(".chart.js-plotly-plot").count() == page.locator(".chart").count() == 8
-        page.evaluate("""() => {
-            for (const section of document.querySelectorAll("section"))
-                section.querySelector(".tabs button:last-child")?.click();
-        }""")
-        expected = sorted(
-            (each["code_f1"] for each in results if each["task"] == "prescriptions"), reverse=True
-        )
-        assert sorted(drawn(page, "leaderboard")["Full-code F1"], reverse=True) == pytest.approx(
-            expected, abs=1e-6
-        )
+    pairs = cli("compare", "--json").json["comparisons"]
+    with opened(chromium, color_scheme="dark") as page:
+        assert page.locator(".chart.js-plotly-plot").count() == page.locator("figure").count() == 8
+        page.locator("#errors").get_by_role("button", name="Prescriptions").click()
+        assert page.locator('.tabs [aria-pressed="true"]').all_inner_texts() == ["Prescriptions"] * 5
+        expected = sorted(each["code_f1"] for each in results if each["task"] == "prescriptions")
+        assert sorted(drawn(page, "leaderboard")["Full-code F1"]) == pytest.approx(expected, abs=1e-6)
         assert page.locator("[data-board]:visible caption").all_inner_texts() == ["Prescriptions"]
+
         page.locator("#pairs select").select_option(index=4)
         assert min(x for values in drawn(page, "pairs").values() for x in values) >= 0
+        widest = max((it for it in pairs if it["task"] == "prescriptions"), key=lambda it: it["difference"])
+        cells = page.locator("#pairs .tables tbody tr").first.locator("td").all_text_contents()
+        assert [cells[2], *cells[5:]] == ["{:+.3f} to {:+.3f}".format(*widest["ci"]), "12", "10"]
         page.locator("#subgroups select").first.select_option(label="Sex")
-        assert "micro F1 by sex" in page.locator("#subgroups .chart").text_content()
-        with page.expect_download() as saved:
-            page.locator('#levels [data-title="Save as SVG"]').first.dispatch_event("click")
-        assert "baseline/frequent" in Path(saved.value.path()).read_text(encoding="utf-8")
-        page.set_viewport_size({"width": 375, "height": 700})
+        assert page.locator("#subgroups .tables th").all_text_contents()[:3] == ["Sex", "Cases", "Patients"]
+
+        paper = "getComputedStyle(document.body).backgroundColor"
+        assert page.evaluate(paper) == "rgb(18, 23, 30)"
+        slide = saved(page, "levels", "Save as SVG").decode()
+        assert 'width="960" height="540"' in slide and "rgb(18, 23, 30)" not in slide
+        for text in (
+            "Labs: F1 by level",
+            "simulated: 12 cases scored, from 10 patients",
+            "baseline/frequent",
+        ):
+            assert text in slide
+        assert "Incomplete" not in slide
+
+        page.emulate_media(media="print")
+        page.wait_for_selector(".printing")
+        assert titles(page, "leaderboard") == ["All tasks", "Labs", "Prescriptions"]
+        assert titles(page, "errors") == titles(page, "subgroups") == ["Labs", "Prescriptions"]
+        assert page.evaluate(paper) == "rgb(255, 255, 255)"
+        page.emulate_media(media="screen")
+
+        page.set_viewport_size({"width": 390, "height": 700})
         page.wait_for_function(
-            "() => [...document.querySelectorAll('.chart')].every((it) => it.layout.width < 375)"
+            "() => [...document.querySelectorAll('.chart')].every((it) => it.layout.width < 390)"
         )
+        assert titles(page, "errors") == ["Prescriptions"]
+        assert cut_cells(page) == []
+        assert struct.unpack(">II", saved(page, "leaderboard", "Save as PNG")[16:24]) == (1920, 1080)
 
 
 def test_hostile_text_stays_text_and_cases_can_be_searched(store, cli, chromium):
@@ -101,6 +139,9 @@ def test_hostile_text_stays_text_and_cases_can_be_searched(store, cli, chromium)
         assert HOSTILE in page.locator("#subgroups .chart").text_content()
         assert "<i>m" in page.locator("#leaderboard .chart").text_content()
         assert "incomplete" in page.locator("header").inner_text()
+        slide = saved(page, "leaderboard", "Save as SVG").decode()
+        assert "Incomplete" in slide and "1 to 3 of 3 cases scored" in slide and "<img" not in slide
+        assert cut_cells(page) == []
         assert "unknown: unpriced" in page.locator("#cost").inner_text()
         page.get_by_label("Search the cases").fill("NEEDLE2")
         assert page.locator(".found button").count() == 1

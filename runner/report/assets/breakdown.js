@@ -3,12 +3,14 @@
 
 const MOST_VALUES = 60;
 const firstModel = (lines) => lines.find((line) => !rowOf(line).baseline)?.row;
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const sizeOf = ([cases, patients]) => `${counted(cases, "case")}, ${counted(patients, "patient")}`;
+const subgroupCell = (found) => element("span", {}, withInterval(found[3]), element("small", { className: "below" }, sizeOf(found)));
 
-section("subgroups", ({ find, tabs, menu }) => {
-  const task = tabs("task", titled(content.tasks));
+section("subgroups", content.tasks, ({ find, menu }, task) => {
   const groups = content.subgroups[task];
   find("details").hidden = !groups.length;
-  if (!groups.length) return nothing(find(".chart"), "These cases have no groups to show.");
+  if (!groups.length) return nothing(find("figure"), "These cases have no groups to show.");
   const lines = content.boards[task];
   const name = menu("By", titled(groups.map((group) => group.name)), { fallback: groups.find((group) => group.name === "age_band")?.name });
   const row = menu("Model", rowChoices(lines), { fallback: firstModel(lines) });
@@ -17,41 +19,49 @@ section("subgroups", ({ find, tabs, menu }) => {
   const values = all.filter((value) => largest.has(value));
   const points = (own, keep) =>
     values.flatMap((value, y) => {
-      const [cases, patients, small, estimate] = value.rows[own] ?? [];
+      const [, , small, estimate] = value.rows[own] ?? [];
       if (!estimate || !keep(small)) return [];
-      return { y, estimate, hover: [value.name, content.rows[own].name, `${score(estimate[0])}  ${interval(estimate)}`, `${count(cases)} cases, ${count(patients)} patients`] };
+      return { y, estimate, hover: [value.name, content.rows[own].name, `${score(estimate[0])}  ${interval(estimate)}`] };
     });
   const baseline = bestBaseline(lines);
   const by = name.replaceAll("_", " ");
   const rest = all.length > values.length ? ` (the ${MOST_VALUES} largest of ${count(all.length)})` : "";
-  forest(find(".chart"), `${task} by ${by}`, {
+  const chart = (frame) => forest(frame, {
     names: values.map((value) => value.name),
-    values: values.map((value) => `n = ${count(value.rows[row][0])}${value.rows[row][2] ? ", small" : ""}`),
+    values: values.map((value) => sizeOf(value.rows[row])),
     series: [
-      { name: content.rows[row].short, colour: COLOURS.model, points: points(row, (small) => !small) },
-      { name: points(row, (small) => !small).length ? "Small group" : `${content.rows[row].short}, small group`, colour: "#86afd3", symbol: "circle-open", points: points(row, (small) => small) },
-      { name: baseline ? rowOf(baseline).short : "", colour: COLOURS.baseline, symbol: "square-open", bars: false, points: baseline && baseline.row !== row ? points(baseline.row, () => true) : [] },
+      { name: content.rows[row].short, colour: colours.model, points: points(row, (small) => !small) },
+      { name: points(row, (small) => !small).length ? "Small group" : `${content.rows[row].short}, small group`, colour: colours.pale, symbol: "circle-open", points: points(row, (small) => small) },
+      { name: baseline ? rowOf(baseline).short : "", colour: colours.baseline, symbol: "square-open", bars: false, points: baseline && baseline.row !== row ? points(baseline.row, () => true) : [] },
     ],
-    title: plain(`${capitalised(task)}: micro F1 by ${by}${rest}`),
+    title: withBars("Micro F1", values.map((value) => value.rows[row][3])),
     rule: { x: lines.find((line) => line.row === row).micro[0], name: "All cases" },
     nonNegative: true,
   });
-  const headers = values.map((value) => `${value.name} (n = ${count(value.rows[row][0])})`);
-  const cells = (line) => values.map((value) => (value.rows[line.row] ? withInterval(value.rows[line.row][3]) : "–"));
-  find(".tables").replaceChildren(table("", ["Model", ...headers], lines.map((line) => [rowOf(line).short, ...cells(line)])));
+  figure(find("figure"), task, `micro F1 by ${by}${rest}`, chart);
+  const compared = baseline && baseline.row !== row ? [baseline] : [];
+  const rows = values.map((value) => {
+    const [cases, patients, small, estimate] = value.rows[row];
+    const group = element("span", {}, value.name, " ", small ? element("span", { className: "flag" }, "small") : "");
+    return [group, count(cases), count(patients), withInterval(estimate), ...compared.map((line) => score(value.rows[line.row]?.[3][0]))];
+  });
+  find(".tables").append(table(content.rows[row].short, [capitalised(by), "Cases", "Patients", "Micro F1", ...compared.map(() => "Baseline")], rows));
+  const headers = values.map((value) => value.name);
+  const cells = (line) => values.map((value) => (value.rows[line.row] ? subgroupCell(value.rows[line.row]) : "–"));
+  find("details").append(table("", ["Model", ...headers], lines.map((line) => [rowOf(line).short, ...cells(line)])));
 });
 
-section("errors", ({ find, tabs, menu }) => {
-  const task = tabs("task", titled(content.tasks));
+section("errors", content.tasks, ({ find, menu }, task) => {
   const lines = content.errors[task];
-  find(".tables").replaceChildren();
-  find(".panels").replaceChildren();
-  if (!lines.length) return nothing(find(".chart"), NOT_SCORED);
-  nearnessChart(find(".chart"), task, lines);
+  if (!lines.length) return nothing(find("figure"), NOT_SCORED);
+  figure(find("figure"), task, "how near the predicted codes came", (frame) => nearnessChart(frame, task, lines));
   if (!lines[0].ownVocabulary) {
-    find(".tables").append(element("p", { className: "warning" }, "The run's code pool has moved or changed, so near misses and titles follow today's."));
+    find("figure").after(element("p", { className: "warning" }, "The run's code pool has moved or changed, so near misses and titles follow today's."));
   }
-  find(".tables").append(answersTable(lines), itemsTable(lines), ...notationParts(lines));
+  find(".answers").prepend(answersTable(lines));
+  find(".items").prepend(itemsTable(lines));
+  if (lines[0].flagged) find(".notation").prepend(notationTable(lines));
+  else find(".notation").remove();
   const row = menu("Model", rowChoices(lines), { fallback: firstModel(lines), bar: 1 });
   const own = lines.find((line) => line.row === row);
   const lists = [
@@ -71,10 +81,10 @@ section("errors", ({ find, tabs, menu }) => {
   if (!find(".panels").children.length) find(".panels").append(element("p", { className: "empty" }, "There are none to list."));
 });
 
-function nearnessChart(holder, task, lines) {
+function nearnessChart(frame, task, lines) {
   const near = content.levels[task].slice(0, -1).reverse();
   const kinds = ["Exact", ...near.map((level) => `Same ${level}`), "Wrong at every level", "Matched nothing"];
-  const colours = ["#0f4c81", ...["#3b7fb8", "#6fa8d6", "#a3c8e6", "#d3e5f5"].slice(-near.length), "#e9a563", "#9aa4b0"];
+  const fills = [colours.nearness[0], ...colours.nearness.slice(-near.length), colours.wrong, colours.unmatched];
   const counts = lines.map((line) => [...line.codes, line.unmatched]);
   const totals = counts.map((own) => own.reduce((sum, each) => sum + each));
   const traces = kinds.map((name, kind) => {
@@ -85,9 +95,9 @@ function nearnessChart(holder, task, lines) {
       name,
       x: shares,
       y: lines.map((_, y) => y),
-      width: isNarrow(holder) ? 0.4 : 0.72,
-      marker: { color: colours[kind] },
-      text: shares.map((share) => (share * holder.clientWidth > 45 ? `${Math.round(100 * share)}%` : "")),
+      width: frame.narrow ? 0.4 : 0.72,
+      marker: { color: fills[kind] },
+      text: shares.map((share) => (share * frame.width > 45 ? `${Math.round(100 * share)}%` : "")),
       textposition: "inside",
       insidetextanchor: "middle",
       textangle: 0,
@@ -96,15 +106,17 @@ function nearnessChart(holder, task, lines) {
       hoverinfo: "text",
     };
   });
-  plot(holder, `Predicted codes, ${task}`, traces, {
-    ...byLines(holder, lines.map((line) => rowOf(line).short)),
+  return {
+    traces,
+    showlegend: true,
+    ...byLines(frame, lines.map((line) => rowOf(line).short)),
     barmode: "stack",
-    xaxis: axis({ title: `${capitalised(task)}: share of predictions`, range: [0, 1], tickformat: ".0%", showgrid: false }),
-  });
+    xaxis: axis({ title: "Share of predictions", range: [0, 1], tickformat: ".0%", showgrid: false }),
+  };
 }
 
 function answersTable(lines) {
-  const headers = ["Model", "Answers", "Refused", "Filtered", "Unreadable", "Only reasoning", "Cut off", "Record truncated", "Reprompted", "F1 before reprompts", "Micro F1"];
+  const headers = ["Model", "Answers", "Refused", "Filtered", "Unreadable", "Only reasoning", "Cut off", "Record cut", "Reprompted", "F1 before reprompts", "Micro F1"];
   const rows = lines.map((line) => {
     const { refusal, filtered, unreadable, reasoning } = line.outcomes;
     const counts = [line.answers, refusal, filtered, unreadable, reasoning, line.cut_off, line.truncated, line.reprompted];
@@ -123,18 +135,16 @@ function itemsTable(lines) {
   return table("How their items became codes", headers, rows);
 }
 
-function notationParts(lines) {
-  if (!lines[0].flagged) return [];
+function notationTable(lines) {
   const flags = Object.keys(content.flags);
-  const figure = (value, items, line) => element("span", {}, score(value), element("small", {}, `${percent(items, line.items)} of items`));
+  const alone = (value, items, line) => (value == null ? "–" : element("span", {}, score(value), element("small", { className: "below" }, `${Math.round((100 * items) / line.items)}% of items`)));
   const rows = lines.map((line) => [
     rowOf(line).short,
     score(line.f1),
-    figure(line.f1ByWords, line.with_words, line),
-    figure(line.f1ByCodes, line.with_code, line),
+    alone(line.f1ByWords, line.with_words, line),
+    alone(line.f1ByCodes, line.with_code, line),
     ...flags.map((flag) => count(line.flagged[flag].items)),
   ]);
   const headers = ["Model", "Micro F1", "By words alone", "By codes alone", ...flags.map((flag) => content.flags[flag][0])];
-  const notes = flags.filter((flag) => lines.some((line) => line.flagged[flag].items)).map((flag) => content.flags[flag].join(": "));
-  return [table("How far the notation matters", headers, rows), ...[content.notation, ...notes].map((text) => element("p", { className: "note" }, text))];
+  return table("How far the notation matters", headers, rows);
 }

@@ -6,7 +6,8 @@
   const VERDICT_CLASSES = { right: "right", found: "right", wrong: "wrong", missed: "wrong", "no match": "wrong" };
   const { texts, cases } = JSON.parse(document.getElementById("case-content").textContent);
   const root = document.getElementById("cases");
-  const [search, status, list, pane] = ["input", "[role=status]", ".found", ".case"].map((part) => root.querySelector(part));
+  const [search, status, list, pane, bar] = ["input", "[role=status]", ".found", ".case", ".controls"].map((part) => root.querySelector(part));
+  const TASKS = content.tasks.length > 1 ? [OVERALL, ...content.tasks] : content.tasks;
   let lowered;
   let preferredRow = content.rows.findIndex((row) => !row.baseline);
 
@@ -21,7 +22,7 @@
       const inAnswer = ({ steps, items, gold }) =>
         steps.some(([, text]) => hits[text]) || gold.some(inCode) || items.some(([, , codes]) => codes.some(inCode));
       return left.filter((each) => each.id.toLowerCase().includes(word) || each.task === word || each.answers.some(inAnswer));
-    }, cases);
+    }, cases.filter((each) => [OVERALL, each.task].includes(taskAmong(TASKS))));
   }
 
   function showAnswer(answer) {
@@ -29,13 +30,13 @@
       element("details", { open: !["system", "user"].includes(texts[role]) }, element("summary", {}, capitalised(texts[role])), element("pre", {}, texts[text])),
     );
     const items = answer.items.flatMap(([said, method, codes]) =>
-      (codes.length ? codes.map(codeCells) : [["", verdict("no match")]]).map(([code, judged], place) => [place ? "" : texts[said], code, place ? "" : texts[method], judged]),
+      (codes.length ? codes.map(codeCells) : [["", verdict("no match")]]).map(([code, judged], place) => [place ? "" : element("span", {}, texts[said], element("small", { className: "below" }, texts[method])), code, judged]),
     );
     return [
       element("p", { className: "note" }, `Micro F1 ${score(answer.f1)}; outcome: ${answer.outcome}`),
       ...steps,
-      table("Items", ["As written", "Code", "Matched by", "Against gold"], items, 2),
-      table("Gold", ["Code", ""], answer.gold.map(codeCells)),
+      table("Items", ["As written, and how matched", "Code", "Against gold"], items, 2),
+      table("Gold", ["Code", "In the answer"], answer.gold.map(codeCells)),
     ];
   }
 
@@ -69,6 +70,13 @@
     buttons[0]?.click();
   }
 
+  function showTask() {
+    bar.querySelector(".tabs")?.remove();
+    bar.prepend(taskTabs(root, TASKS));
+    showList();
+  }
+
   search.addEventListener("input", showList);
-  showList();
+  onTaskChange.push(showTask);
+  showTask();
 })();

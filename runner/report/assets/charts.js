@@ -1,15 +1,30 @@
 // How the report's charts look, and the dot-and-interval chart that several sections share.
 "use strict";
 
-const COLOURS = { ink: "#1c2430", soft: "#5b6675", grid: "#e9ecf0", faint: "#ccd2d9", model: "#17609c", baseline: "#727d8b", weak: "#c77700" };
-const PALETTE = ["#17609c", "#d9620f", "#12896a", "#b04a97", "#c9a10a", "#45a7dc", "#6b4bb5", "#b3261e"];
+const THEMES = {
+  light: {
+    paper: "#ffffff", ink: "#1c2430", soft: "#5b6675", grid: "#e9ecf0", faint: "#ccd2d9",
+    model: "#17609c", pale: "#86afd3", baseline: "#727d8b", weak: "#b86e00", wrong: "#e9a563", unmatched: "#9aa4b0",
+    rows: ["#17609c", "#d9620f", "#12896a", "#b04a97", "#c9a10a", "#45a7dc", "#6b4bb5", "#b3261e"],
+    nearness: ["#0f4c81", "#3b7fb8", "#6fa8d6", "#a3c8e6", "#d3e5f5"],
+    differences: ["#e08a3c", "#fbe4cc", "#eceff2", "#d3e5f5", "#5b9bd0"],
+  },
+  dark: {
+    paper: "#12171e", ink: "#e4e9ef", soft: "#9daab9", grid: "#262f3a", faint: "#3c4756",
+    model: "#6db3ee", pale: "#4f83b0", baseline: "#8f9bab", weak: "#eeaa45", wrong: "#c07a36", unmatched: "#5a6573",
+    rows: ["#6db3ee", "#f5934e", "#45c7a2", "#e083c8", "#e3c545", "#a5e0fa", "#a690ea", "#f07a72"],
+    nearness: ["#b5dbfb", "#74b2e6", "#4785bb", "#2f5f8a", "#23415e"],
+    differences: ["#a35a17", "#4d3520", "#232b35", "#1f3c57", "#266aa6"],
+  },
+};
+let colours = THEMES.light;
 const FONT = getComputedStyle(document.body).fontFamily;
 const ruler = document.createElement("canvas").getContext("2d");
 
 // Plotly reads a few HTML tags in any text that it is given.
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
-const isNarrow = (holder) => holder.clientWidth < 600;
+const withBars = (name, estimates) => (estimates.some(([, low]) => low != null) ? `${name}, with 95% interval` : name);
 
 function textWidth(text, size) {
   ruler.font = `${size}px ${FONT}`;
@@ -17,55 +32,26 @@ function textWidth(text, size) {
 }
 
 function axis(settings) {
-  const title = settings.title && { text: settings.title, font: { size: 13, color: COLOURS.soft }, standoff: 8 };
-  return { fixedrange: true, zeroline: false, gridcolor: COLOURS.grid, tickfont: { size: 12, color: COLOURS.soft }, ...settings, title };
+  const title = settings.title && { text: settings.title, font: { size: 13, color: colours.soft }, standoff: 8 };
+  return { fixedrange: true, zeroline: false, gridcolor: colours.grid, tickfont: { size: 12, color: colours.soft }, ...settings, title };
 }
 
 function label(text, settings) {
   return { text, showarrow: false, borderpad: 0, font: { size: 13 }, ...settings };
 }
 
-function nothing(holder, reason) {
-  Plotly.purge(holder);
-  holder.replaceChildren(element("p", { className: "empty" }, reason));
-}
-
-// `whenSaved` changes the layout of a picture that is saved from the chart.
-function plot(holder, name, traces, layout, whenSaved = {}) {
-  holder.querySelector(".empty")?.remove();
-  holder.setAttribute("role", "figure");
-  holder.setAttribute("aria-label", name);
-  const filename = name.toLowerCase().replaceAll(/\W+/g, "-");
-  const download = (format, icon) => ({
-    name: format,
-    title: `Save as ${format.toUpperCase()}`,
-    icon,
-    click: () => {
-      const saved = { ...holder.layout, ...whenSaved };
-      const size = { width: saved.width, height: saved.height, scale: format === "png" ? 3 : 1 };
-      Plotly.downloadImage({ data: holder.data, layout: saved }, { format, filename, ...size });
-    },
-  });
-  const legend = { orientation: "h", xref: "container", yref: "container", x: 0, y: 1, yanchor: "top", font: { size: 12 }, traceorder: "normal", itemclick: false, itemdoubleclick: false };
-  Plotly.newPlot(
-    holder,
-    traces,
-    { width: holder.clientWidth, font: { family: FONT, color: COLOURS.ink }, hovermode: "closest", dragmode: false, hoverlabel: { bgcolor: "#fff", font: { family: FONT, color: COLOURS.ink } }, legend, ...layout },
-    { displaylogo: false, displayModeBar: isNarrow(document.body) ? false : "hover", modeBarButtons: [[download("png", Plotly.Icons.camera), download("svg", Plotly.Icons.disk)]] },
-  );
-}
-
 // The layout of a chart with a line for each name. Names stand to the left or, on a phone, above.
-function byLines(holder, names, values = []) {
-  const narrow = isNarrow(holder);
+function byLines(frame, names, values = []) {
+  const { narrow } = frame;
   const shown = names.map((name) => clipped(name, narrow ? 38 : 52));
   const widest = (texts) => Math.max(0, ...texts.map((text) => textWidth(text, 13)));
-  const step = narrow ? 42 : names.length > 8 ? 28 : 42;
+  const step = narrow ? 42 : names.length > 8 || printing ? 26 : 42;
   const margin = { l: narrow ? 12 : widest(shown) + 18, r: narrow ? 16 : widest(values) + 24, t: 36, b: 48 };
-  const above = narrow ? { yshift: 16, font: { size: 12 }, bgcolor: "#fff" } : {};
+  const above = narrow ? { yshift: 16, font: { size: 12 }, bgcolor: colours.paper } : {};
   const beside = (text, y, x, xanchor, xshift) => label(plain(text), { xref: "paper", x, y, xanchor, xshift, ...above });
   return {
-    height: step * names.length + margin.t + margin.b + (narrow ? 40 : 0),
+    height: frame.height ?? step * names.length + margin.t + margin.b + (narrow ? 40 : 0),
+    lines: names.length,
     margin,
     yaxis: axis({ range: [names.length - 0.5, narrow ? -0.8 : -0.5], visible: false }),
     annotations: [
@@ -87,8 +73,8 @@ function errorBars(estimates, color) {
 }
 
 // Each of `series` is {name, colour, symbol, bars, points: [{y, estimate, hover}]}. `rule` is a dashed line.
-function forest(holder, name, { names, values, series, title, rule, nonNegative }) {
-  const layout = byLines(holder, names, values);
+function forest(frame, { names, values, series, title, rule, nonNegative }) {
+  const layout = byLines(frame, names, values);
   const traces = series
     .filter((each) => each.points.length)
     .map(({ name, colour, symbol = "circle", bars = true, points }) => ({
@@ -104,9 +90,9 @@ function forest(holder, name, { names, values, series, title, rule, nonNegative 
       cliponaxis: false,
     }));
   if (rule) {
-    const line = { color: COLOURS.baseline, width: 1.3, dash: "dash" };
+    const line = { color: colours.baseline, width: 1.3, dash: "dash" };
     traces.push({ type: "scatter", mode: "lines", name: rule.name, showlegend: Boolean(rule.name), x: [rule.x, rule.x], y: [-1, names.length], line, hoverinfo: "skip" });
   }
   const xaxis = axis({ title, rangemode: nonNegative ? "nonnegative" : "normal" });
-  plot(holder, name, traces, { ...layout, xaxis, showlegend: true });
+  return { ...layout, traces, xaxis, showlegend: true };
 }
