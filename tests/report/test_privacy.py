@@ -6,7 +6,7 @@ import pytest
 
 from runner.cases import Case
 from runner.report.privacy import Redactor
-from runner.store.records import Run
+from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 from tests.rigs.stores import DRUGS, always, listing, record
 
 MODEL = "hosted_vllm//home/ann/tuned/checkpoint-9"
@@ -90,5 +90,6 @@ def test_cases_adds_the_text_with_a_warning_and_for_the_owner_alone(store, cli):
     ],
 )
 def test_settings_lose_their_folders_and_secrets(text, expected):
-    run = Run("r", 0, {"models": {"m": {"parameters": {"api_key": "sk-1234"}}}}, (), "data", "")
+    rows = (LeaderboardRow("m", ZERO_SHOT, ("labs",)),)
+    run = Run("r", 0, {"models": {"m": {"parameters": {"api_key": "sk-1234"}}}}, rows, "data", "")
     assert Redactor(run, cases=False).scrub(text) == expected
