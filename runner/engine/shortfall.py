@@ -60,11 +60,14 @@ def _explain(quote: Quote, caps: list[Cap], verdict: str) -> str | None:
     name = {"store": "The store's budget", "run": "The budget", "shard": "This shard's share of the budget"}
     reserve = quote.plan.targets[line.model].model.reasoning_reserve
     requests = sum(it.requests - it.cached for it in quote.lines if it.expected_usd)
+    left, largest = dollars(max(tightest.left_usd, 0)), dollars(line.largest_usd)
+    if left == largest:
+        left, largest = f"${tightest.left_usd:.6f}", f"${line.largest_usd:.6f}"
     sentences = [
         f"{name[tightest.scope]} of {dollars(tightest.budget_usd)} {verdict}: it has "
-        f"{dollars(max(tightest.left_usd, 0))} left{_why_less(quote, tightest)}.",
+        f"{left} left{_why_less(quote, tightest)}.",
         f"{requests:,} more request{'s' * (requests != 1)} should cost about {dollars(expected_usd)}, "
-        f"and each first reserves its worst case: up to {dollars(line.largest_usd)} for {line.model}, with "
+        f"and each first reserves its worst case: up to {largest} for {line.model}, with "
         f"its whole output cap{f' and {reserve:,} tokens of reasoning' * bool(reserve)}.",
         f"To finish, {' and '.join(_remedies(quote, short))}.",
         _lower_output_cap(quote, caps),
@@ -116,10 +119,13 @@ def _lower_output_cap(quote: Quote, caps: list[Cap]) -> str:
         return caps[fitting - 1] if fitting else None
 
     if cap := largest_within(to_finish_usd):
-        typical = max(line.output_tokens // (line.requests - line.cached) for line, _, more in lines)
-        caveats = [f"may cut replies, which are expected to take {typical:,} tokens"] * (cap < typical)
-        caveats += ["makes a new run, which buys the stored replies again"] * bool(stored_usd)
-        return f"Or --max-tokens {cap} would do{', but it ' * bool(caveats)}{' and '.join(caveats)}."
+        typical = max(line.output_tokens // (line.requests - line.cached) for line, *_ in lines)
+        sentences = [f"Or --max-tokens {cap} would do."]
+        if cap < typical:
+            sentences.append(f"It may cut replies, which are expected to take {typical:,} tokens.")
+        if stored_usd:
+            sentences.append("It makes a new run, which buys the stored replies again.")
+        return " ".join(sentences)
     if not stored_usd and to_start_usd(current) > room_usd and (cap := largest_within(to_start_usd)):
         return f"--max-tokens {cap} would start it, and none would finish it."
     return "No lower --max-tokens would do."
