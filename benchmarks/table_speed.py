@@ -37,20 +37,19 @@ def main() -> None:
             (answers,) = store.row("select count(*) from answers")
         print(f"{given.runs} runs x {len(TASKS)} tasks x {given.cases:,} cases, {answers:,} answers")
         measured = {command: _measure(command, folder) for command in COMMANDS}
-    for command, (cpu_s, wall_s, peak_mb) in measured.items():
+    for command, (cpu_s, wall_s) in measured.items():
         ratio = cpu_s / measured[COMMANDS[0]][0]
-        print(f"{command:19}{cpu_s:5.1f} s of CPU ({ratio:.1f} x), {wall_s:.1f} s in all, {peak_mb:.0f} MB")
+        print(f"{command:19}{cpu_s:5.1f} s of CPU ({ratio:.1f} x), {wall_s:.1f} s in all")
 
 
-def _measure(command: str, folder: Path) -> tuple[float, float, float]:
+def _measure(command: str, folder: Path) -> tuple[float, float]:
     words = [sys.executable, "-m", "runner", *command.split(), "--cache", str(folder)]
     start = time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed.")
-    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak_mb
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - start
 
 
 if __name__ == "__main__":

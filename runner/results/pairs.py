@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import combinations
 from typing import Any
 
@@ -123,9 +124,9 @@ def _shared_cases(
     # In a complete run all pairs share the same cases, and each row is resampled once.
     sides = {(name, both.tobytes()): both for names, both in shared.items() for name in names}
     columns = [(task_terms.terms[name] * both[:, None]).astype(np.int32) for (name, _), both in sides.items()]
-    sums = dict(
-        zip(sides, resample(task_terms.patients, np.stack(columns, axis=1)).swapaxes(0, 1), strict=True)
-    )
+    resampled = resample(task_terms.patients, np.stack(columns, axis=1))
+    # Each row's sums are read once for each of its pairs, which is quicker if they lie together.
+    sums = dict(zip(sides, np.ascontiguousarray(resampled.swapaxes(0, 1)), strict=True))
 
     def patients_of(cases: Array) -> Array:
         return np.bincount(people[cases], minlength=population) > 0
@@ -135,7 +136,7 @@ def _shared_cases(
             task_terms.scale,
             int(both.sum()),
             patients_of(both),
-            patients_of(both & (task_terms.terms[a] != task_terms.terms[b]).any(axis=1)),
+            patients_of(both & np.logical_or(*(task_terms.terms[a] != task_terms.terms[b]).T)),
             (sums[a, both.tobytes()], sums[b, both.tobytes()]),
         )
         for (a, b), both in shared.items()
@@ -144,7 +145,7 @@ def _shared_cases(
 
 def _pair(task: Task | None, names: tuple[str, str], overlaps: Sequence[_SharedCases]) -> Pair:
     f1 = [
-        ratio(np.sum([overlap.sums[side] * (1 if task else overlap.scale) for overlap in overlaps], axis=0))
+        ratio(reduce(np.add, (it.sums[side] if task else it.sums[side] * it.scale for it in overlaps)))
         for side in (0, 1)
     ]
     a, b = (0, 1) if f1[0][0] >= f1[1][0] else (1, 0)

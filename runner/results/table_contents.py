@@ -62,8 +62,8 @@ class TableContents:
             )
         if self.rescored:
             yield (
-                f"Every row is scored by one scorer, so the figures of {_some(self.rescored)} may differ "
-                "from those shown alone."
+                "Every row is scored by this version, with the settings of the run last worked on. "
+                f"Shown alone, these may score otherwise: {_some(self.rescored)}."
             )
 
     def _rows_left_out(self) -> Iterator[str]:
