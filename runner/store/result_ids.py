@@ -16,8 +16,8 @@ from runner.digest import canonical, digest
 from runner.store.records import LeaderboardRow
 
 Query = Callable[[str, Sequence[Any]], Iterable[Any]]
-Unanswered = Mapping[str, Mapping[str, Collection[int]]]
-"""Positions in the selection, by task and label."""
+Unanswered = Mapping[str, Sequence[Collection[int]]]
+"""By task, positions in the selection for each of the task's rows, in the order of their labels."""
 
 _SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
 _COPIED = f"label, task, case_id, repeat, {_SCORE}, items, text"
@@ -43,14 +43,15 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
     definition, scorers, sizes, skipped = map(json.loads, texts)
     repeats = definition["identity"].get("repeats", 1)
     checksum, scored = hashlib.sha256(canonical([sizes, list(shard)]).encode()), 0
-    unanswered: dict[str, dict[str, list[int]]] = {}
+    unanswered: dict[str, list[list[int]]] = {task: [] for task in scorers}
     for task, scorer in sorted(scorers.items()):
         selected = "s.invocation = ? and s.task = ? and s.position % ? = ?"
         where = [invocation, task, shard[1], shard[0]]
         cases = dict(query(f"select position, case_id from selection s where {selected} order by 1", where))
         checksum.update(canonical([task, scorer["id"], list(cases.values())]).encode())
         rows = []
-        for label in (_label(row) for row in definition["rows"] if task in row["tasks"]):
+        labels = sorted(_label(row) for row in definition["rows"] if task in row["tasks"])
+        for place, label in enumerate(labels):
             answers: dict[int, dict[int, Any]] = {position: {} for position in cases}
             for key in (scorer["id"], result) if kept else (scorer["id"],):
                 for position, repeat, *score in query(
@@ -61,12 +62,11 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
                 ):
                     answers[position][repeat] = score
             gaps = {position for position, own in answers.items() if len(own) < repeats}
-            gaps.update(skipped.get(task, {}).get(label, ()) if kept else ())
+            gaps.update(skipped[task][place] if kept else ())
             whole = {position: own for position, own in answers.items() if position not in gaps}
             rows.append(digest(whole))
             scored += len(whole)
-            if gaps:
-                unanswered.setdefault(task, {})[label] = sorted(gaps)
+            unanswered[task].append(sorted(gaps))
         # Without the labels, which a copy for someone else may have lost a secret from.
         checksum.update(canonical(sorted(rows)).encode())
     return Fingerprint(f"{run}-{checksum.hexdigest()[:6]}", scored, unanswered)

@@ -167,9 +167,9 @@ def scopes_of(store: Store, reference: Reference) -> list[Scope]:
     found = []
     for scope in scopes(store, run, invocation, invocation.shard):
         sources = {}
-        for label, own in scope.sources.items():
+        for (label, own), places in zip(sorted(scope.sources.items()), unanswered[scope.task], strict=True):
             copies = Source(run.id, result, label)
-            gaps = [scope.case_ids[place] for place in unanswered.get(scope.task, {}).get(label, ())]
+            gaps = [scope.case_ids[place] for place in places]
             copied = dict.fromkeys(answered_cases(store, copies, scope.task, own.repeats), copies)
             sources[label] = replace(own, by_case={**copied, **dict.fromkeys(gaps)})
         gold = {case_id: own.get(scope.task, []) for case_id, own in former_gold.items()}

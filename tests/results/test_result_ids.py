@@ -9,6 +9,7 @@ from runner.store.merge import merge_into
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
 
 RIGHT, HALF = listing(*DRUGS[:2]), listing(DRUGS[0], DRUGS[2])
+WHOLE = {"z": always(RIGHT)}
 
 
 def result_of(store, run):
@@ -42,7 +43,9 @@ def test_a_quick_run_leaves_the_full_result_under_its_id(store, cli):
 @pytest.mark.parametrize("change", ["added", "replaced", "dropped", "gold", "scored again"])
 def test_a_result_stays_as_it_was(store, cli, change):
     cases = drug_cases(4)
-    run = record(store, cases, {"m": lambda case, *_: None if case.id == "case-3" else HALF}, repeats=2)
+    run = record(
+        store, cases, WHOLE | {"m": lambda case, *_: None if case.id == "case-3" else HALF}, repeats=2
+    )
     first, before = result_of(store, run), everything(cli)
     if change == "scored again":
         cli("score", "--read", "words")
@@ -53,7 +56,7 @@ def test_a_result_stays_as_it_was(store, cli, change):
     else:
         cases = drug_cases(4, DRUGS[2:4]) if change == "gold" else cases
         second = RIGHT if change == "replaced" else HALF
-        record(store, cases, {"m": lambda case, _, repeat: second if repeat else HALF}, repeats=2)
+        record(store, cases, WHOLE | {"m": lambda case, _, repeat: second if repeat else HALF}, repeats=2)
     assert result_of(store, run) != first and everything(cli) != before
     assert everything(cli, first) == before
 
