@@ -10,7 +10,8 @@ from runner.provider.call import CallError, Failure
 
 RETRIED = (Failure.TRANSIENT, Failure.UNREACHABLE, Failure.RATE_LIMIT, Failure.SERVER_FULL)
 ATTEMPTS = 9  # If one reply in five fails, one request in two million fails them all.
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 10
+# Short while the faults may be chance, as one unlucky request would hold up the end of a run.
+_WAITS_S = (0.25, 0.25, 0.5, 0.5, 1, 2, 5, 25)
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ async def with_retries(attempt: Callable[[], Awaitable[T]], sleep: Callable[[flo
     def wait_s(state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
         told_s = error.quota.retry_after_s if isinstance(error, CallError) else None
-        backoff_s = min(_FIRST_WAIT_S * 2.0 ** max(faults - 1, 0), _LONGEST_WAIT_S)
+        backoff_s = _WAITS_S[min(max(faults, 1), len(_WAITS_S)) - 1]
         return max(told_s or 0, backoff_s * random.uniform(0.5, 1))
 
     retrying = AsyncRetrying(retry=retry_if_exception(worth_retrying), wait=wait_s, sleep=sleep, reraise=True)

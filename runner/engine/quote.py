@@ -101,6 +101,12 @@ class Quote:
         lines = [line for line in self.lines if line.label == label]
         return sum(line.reserved_usd for line in lines) / max(sum(it.requests - it.cached for it in lines), 1)
 
+    def expected_unit_usd(self, label: str) -> float:
+        """On average, over the units that are still to be paid for."""
+        lines = [line for line in self.lines if line.label == label]
+        units = min(sum(it.requests - it.cached for it in lines), len(self.plan.units))
+        return sum(line.expected_usd or 0 for line in lines) / max(units, 1)
+
     def longest_input_tokens(self, model: str) -> int:
         return max((line.longest_input_tokens for line in self.lines if line.model == model), default=0)
 

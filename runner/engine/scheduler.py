@@ -23,6 +23,7 @@ from runner.tasks import Task
 
 _MOST_AWAITING_SCORE = 500
 _CONSECUTIVE_FAILURES = 12
+_MARGIN_ON_QUOTE, _MARGIN_ON_BILLS, _ENOUGH_BILLS = 3, 1.5, 8
 
 
 @dataclass
@@ -33,6 +34,9 @@ class RowState:
     progress: RowProgress
     worst_usd: float
     """The worst case of one of its requests, on average."""
+    expected_usd: float
+    """What the quote expects one of its units to cost."""
+    in_batch: bool
     passed: int = 0
     """How many of the first units it has started or skipped."""
     asking: int = 0
@@ -43,13 +47,30 @@ class RowState:
     failed: set[int] = field(default_factory=set)
     """The indexes of the units that got no answer."""
 
+    @property
+    def unit_usd(self) -> float:
+        """What to set aside for a unit that is still to be paid for: its likely cost, with a margin."""
+        if self.in_batch:  # A whole wave holds its worst case at once.
+            return self.worst_usd
+        tasks = self.progress.tasks.values()
+        done = sum(task.done for task in tasks)
+        mean_usd = sum((task.spent_usd or 0) + (task.saved_usd or 0) for task in tasks) / max(done, 1)
+        guess_usd = min(_MARGIN_ON_QUOTE * self.expected_usd, self.worst_usd)
+        return max(_MARGIN_ON_BILLS * mean_usd, guess_usd if done < _ENOUGH_BILLS else 0)
+
 
 class Scheduler:
     def __init__(self, quote: Quote, budget: Budget, progress: Progress) -> None:
         plan = self._plan = quote.plan
         self._budget, self._progress = budget, progress
         self.rows = [
-            RowState(planned, shown, quote.worst_request_usd(planned.row.label))
+            RowState(
+                planned,
+                shown,
+                quote.worst_request_usd(planned.row.label),
+                quote.expected_unit_usd(planned.row.label),
+                bool(planned.target and plan.in_batch(planned.target)),
+            )
             for planned, shown in zip(plan.rows, progress.rows, strict=True)
         ]
         self.signals = {row.model: StopSignal() for row in plan.run.rows}
@@ -90,7 +111,9 @@ class Scheduler:
         while not self._must_stop(row, index):
             has_room = row.asking < capacity() and row.scoring < _MOST_AWAITING_SCORE
             is_open = rule is None or unit.position < rule.open_cases
-            if not self.is_wanted(unit) or (has_room and is_open and self._is_funded(index)):
+            if not self.is_wanted(unit) or (
+                has_room and is_open and self._is_funded(index) and self._has_share(row)
+            ):
                 return True
             self._change.clear()
             await self._change.wait()
@@ -106,17 +129,33 @@ class Scheduler:
     def _is_funded(self, index: int) -> bool:
         """Open a unit for all rows at once, if the budget covers each of them up to and including it.
 
-        With money to spare nothing waits, so a slow model holds up no other. As it runs out the fastest wait,
-        and in the end the units go one at a time until the budget refuses a request.
+        The units that slower rows have yet to pay for count at their likely cost, so with money to spare a
+        slow model holds up no other. As it runs out the fastest wait, and in the end the units go one at a
+        time until the budget refuses a request.
         """
         if index < self._funded:
             return True
         paying = [row for row in self.rows if row.worst_usd and not row.ended]
-        needed_usd = sum((row.asking + max(index + 1 - row.passed, 0)) * row.worst_usd for row in paying)
+        needed_usd = sum(
+            (row.asking + max(index - row.passed, 0)) * row.unit_usd + row.worst_usd for row in paying
+        )
         level = all(not row.asking and row.passed >= index for row in paying)
         if level or needed_usd <= self._budget.left_usd():
             self._funded = index + 1
         return index < self._funded
+
+    def _has_share(self, row: RowState) -> bool:
+        """Whether a row's reservations would stay within an equal share among the rows that have work.
+
+        Otherwise a slow model's reservations pile up, and every other request waits behind them.
+        """
+        if self._plan.settings.budget is None or row.in_batch or not (row.asking and row.worst_usd):
+            return True
+        sharing = sum(
+            bool(it.worst_usd and not it.ended and (it.asking or it.passed < self._funded))
+            for it in self.rows
+        )
+        return sharing == 1 or (row.asking + 1) * row.worst_usd <= self._budget.left_usd() / sharing
 
     def wake(self) -> None:
         self._change.set()
