@@ -155,7 +155,7 @@ def test_what_the_first_release_cut_replays_until_it_is_asked_for_again(bench, m
     assert sorted(map(case_number, bench.billed)) == [0, 2, 3] and not any(was_cut(bench.server.seen))
     output = replayed(bench, reprompts=0)
     assert (output["truncated"], output["cut_off"], output["notes"]) == (1, 0, [])
-    assert bench.query("select distinct text from answers") == [("- I10",)]
+    assert bench.query("select distinct text from case_answers") == [("- I10",)]
 
 
 def test_merge_carries_doubts_and_brings_back_none_that_was_cleared(bench, monkeypatch):
