@@ -15,7 +15,7 @@ import runner
 from benchmarks.rig.markdown import table
 from runner.prompting.record import parts_for
 from runner.prompting.templates import Prompts
-from runner.strategy.setup import Question, Setup
+from runner.strategy.setup import Setup
 
 _ENCODINGS = ("o200k_base", "cl100k_base")
 
@@ -27,7 +27,7 @@ def measure(source: str) -> list[str]:
     quoted = sum(line["input_tokens"] for line in lines)
     prompts = {  # Two cases with one prompt share a call, and are quoted once.
         tuple(
-            it["content"] for it in Question(task, setup.record(case, parts_for(task)), (), setup).opening()
+            it["content"] for it in setup.question(case, task, setup.record(case, parts_for(task))).messages
         )
         for case in dataset
         for task in case.gold

@@ -16,9 +16,10 @@ from runner.version import __version__
 if TYPE_CHECKING:
     from runner.api import Results, evaluate, evaluate_async, load_cases, load_results, quote, score_texts
     from runner.cases import Case, Dataset
+    from runner.strategy.question import Ask, Question, Reply
 
 __all__ = [
-    "Case", "ClibenchError", "Dataset", "InputError", "Results", "__version__",
+    "Ask", "Case", "ClibenchError", "Dataset", "InputError", "Question", "Reply", "Results", "__version__",
     "evaluate", "evaluate_async", "load_cases", "load_results", "quote", "score_texts",
 ]  # fmt: skip
 
@@ -28,7 +29,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'runner' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module("runner.api"), name)
+    module = "runner.strategy.question" if name in ("Ask", "Question", "Reply") else "runner.api"
+    return getattr(import_module(module), name)
 
 
 def __dir__() -> list[str]:

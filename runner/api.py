@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from os import PathLike
@@ -16,7 +16,8 @@ from runner.cases import Case, Dataset
 from runner.cases.columns import Columns
 from runner.cases.frames import Frame
 from runner.cases.layout import Layout
-from runner.engine.execution import Execution, run_and_close
+from runner.engine.execution import Execution
+from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted
 from runner.engine.run import run as run_evaluation
@@ -128,8 +129,17 @@ def score_texts(
 
 def quote(data: Data | None = None, *, config: str | Path | None = None, **options: Any) -> dict[str, Any]:
     """What `evaluate` would cost: the `quote` object of `--dry-run --json`. Nothing is sent."""
-    with quoted(*_read(data, config, options)) as (estimate, _):
-        return estimate.as_json()
+    settings, dataset = _read(data, config, options)
+
+    def rehearse() -> dict[str, Any]:
+        with quoted(settings, dataset) as (estimate, _):
+            return estimate.as_json()
+
+    thread = ThreadPoolExecutor(1, "clibench")  # Jupyter's thread has an event loop running already.
+    try:
+        return thread.submit(rehearse).result()
+    finally:
+        thread.shutdown(wait=False)
 
 
 def evaluate(

@@ -1,10 +1,11 @@
-"""`ask`, which is all that a strategy sees of a model."""
+"""The requests of one answer, each with the parameters of its target."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runner.ask.decisions import Decisions
+from runner.digest import digest
 from runner.parsing import without_reasoning
 from runner.provider.call import Failure, Message, Reply, Request
 from runner.provider.model import Model
@@ -58,57 +59,71 @@ class Asker:
     """Whether the run has other requests about the same case."""
     is_wanted: Callable[[], bool] = lambda: True
     """False once further turns would be paid for, and never scored."""
+    repeats: int = 1
+    """The run's. Further samples take the numbers of further repeats, and so share their replies."""
 
     def __post_init__(self) -> None:
-        self._turns: list[tuple[str, Reply]] = []
+        self._turns: list[tuple[int, str, Reply]] = []
+        self._calls = 0
         self.overflowed: list[str] = []
         """The key of each request that was too long."""
 
     @property
     def turns(self) -> list[str]:
-        """The key of each request that got a reply, so that the conversation can be shown."""
-        return [key for key, _ in self._turns]
+        """The key of each request that got a reply, in the order asked, to show the conversation."""
+        return [key for _, key, _ in sorted(self._turns, key=lambda turn: turn[0])]
 
     async def __call__(
-        self, messages: Sequence[Message], *, shared_prefix: str | None = None, **parameters: Any
+        self,
+        messages: Sequence[Message],
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        sample: int = 0,
+        shared_prefix: str | None = None,
     ) -> Reply:
         """The model's reply. A prompt that the provider blocks gives one that ends in `content_filter`.
 
-        `shared_prefix` is the start of the last message that the case's other tasks also send. It can
-        lower the bill, and never changes the answer.
+        `parameters` go over the target's, and None takes one away. `shared_prefix` is the start of the last
+        message that the case's other tasks also send. It can lower the bill, and never changes the answer.
         """
-        sent = {**self.target.parameters, **parameters}
-        reply = await self._once(messages, sent, shared_prefix if self.shares_prefix else None)
+        own, model = parameters or {}, self.target.model
+        sent = {name: value for name, value in self.target.parameters.items() if name not in own}
+        sent |= {name: value for name, value in own.items() if value is not None}
+        request = Request(
+            model.id, model.endpoint, tuple(messages), sent, self.repeat + sample * self.repeats
+        )
+        reply = await self._once(request, shared_prefix if self.shares_prefix else None)
         if reply is None:
             raise ContextOverflow
         if (
             reply.finish == "length"
             and (cap := self.target.raised_cap) > sent["max_tokens"]
-            and self.decisions.decide(self._key_of(reply), "raise cap", wanted=spent_on_reasoning(reply))
+            and self.decisions.decide(request.key, "raise cap", wanted=spent_on_reasoning(reply))
         ):
-            return await self._once(messages, {**sent, "max_tokens": cap}, None) or reply
+            return await self._once(replace(request, parameters={**sent, "max_tokens": cap}), None) or reply
         return reply
 
-    def should_reprompt(self, reply: Reply, *, unreadable: bool) -> bool:
-        """Whether to reprompt after `reply`: `unreadable`, unless an earlier parser has already decided."""
-        return self.decisions.decide(self._key_of(reply), "reprompt", wanted=unreadable)
+    def should_reprompt(self, reply: Reply, *, unreadable: bool, part: str | None = None) -> bool:
+        """Whether to reprompt after `reply`: `unreadable`, unless an earlier parser has already decided.
 
-    def _key_of(self, reply: Reply) -> str:
-        return next(key for key, each in self._turns if each is reply)
+        A decision on a `part` of the reply is kept apart, so that it never binds a row that reads the whole.
+        """
+        key = self.key_of(reply) if part is None else digest([self.key_of(reply), part])
+        return self.decisions.decide(key, "reprompt", wanted=unreadable)
 
-    async def _once(
-        self, messages: Sequence[Message], parameters: Mapping[str, Any], prefix: str | None
-    ) -> Reply | None:
+    def key_of(self, reply: Reply) -> str:
+        return next(key for _, key, each in self._turns if each is reply)
+
+    async def _once(self, request: Request, prefix: str | None) -> Reply | None:
         if not self.is_wanted():
             raise Stopped
-        model = self.target.model
-        request = Request(model.id, model.endpoint, tuple(messages), parameters, self.repeat)
+        number = self._calls = self._calls + 1
         outcome = await self.reply_to(request, prefix)
         if outcome is Failure.OVERFLOW:
             self.overflowed.append(request.key)
             return None
         reply = outcome if isinstance(outcome, Reply) else Reply("", "content_filter")
-        self._turns.append((request.key, reply))
+        self._turns.append((number, request.key, reply))
         return reply
 
 

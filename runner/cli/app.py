@@ -8,6 +8,7 @@ import gc
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -28,11 +29,26 @@ from runner.cli import (
 )
 from runner.errors import ClibenchError
 from runner.text import printable
+from runner.version import __version__
 
 _COMMANDS = (
     run.run, providers.providers, runs.runs, show.show, compare.compare, report.report, export.export,
     score.score, merge.merge, budget.budget, parse.parse, match.match,
 )  # fmt: skip
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"clibench-eval {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def make_app() -> typer.Typer:
@@ -45,6 +61,7 @@ def make_app() -> typer.Typer:
         pretty_exceptions_enable=False,  # Its tracebacks can show local variables, and so records.
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+    app.callback()(_options)
     for command in _COMMANDS:
         app.command()(command)
     app.add_typer(build.app, name="build")
@@ -57,7 +74,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A cp1252 console cannot show every reply.
     arguments = sys.argv[1:]
-    if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help"):
+    if arguments and arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version"):
         arguments.insert(0, "run")
     try:
         make_app()(arguments)

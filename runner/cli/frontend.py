@@ -14,7 +14,8 @@ from typing import NoReturn
 from rich.console import Console
 
 from runner.build.named import open_data
-from runner.engine.execution import Execution, run_and_close
+from runner.engine.execution import Execution
+from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted, run
 from runner.engine.settings import Settings

@@ -2,10 +2,8 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from runner.ask.budget import Budget
 from runner.ask.cache import ReplyCache
@@ -19,12 +17,11 @@ from runner.engine.answers import ResultWriter, ScoringWorker
 from runner.engine.cleanup import delete_uploads
 from runner.engine.models import provider_limits
 from runner.engine.progress import Progress, RowProgress, TaskProgress
-from runner.engine.quote import Quote, make_quote
+from runner.engine.quote import Quote, rehearse
 from runner.engine.scheduler import Scheduler
 from runner.engine.worker import RowWorker
 from runner.errors import StoreError
 from runner.provider.client import Client
-from runner.provider.litellm.executor import CallExecutor
 from runner.store import Store, jobs, ledger, runs
 from runner.store.records import Invocation, State
 from runner.version import __version__
@@ -79,7 +76,7 @@ class Execution:
                 await sender.close()
             await self._client.close()
             await self._clean_up()
-            invocation = self._end(invocation)
+            invocation = await self._end(invocation)
         if scheduler.fault:
             raise scheduler.fault
         return invocation
@@ -170,7 +167,7 @@ class Execution:
         self.progress.jobs = [sender.jobs.statuses for sender in senders.values()]
         return senders
 
-    def _end(self, invocation: Invocation) -> Invocation:
+    async def _end(self, invocation: Invocation) -> Invocation:
         complete = all(task.done == task.total for row in self.progress.rows for task in row.tasks.values())
         state: State = "complete" if complete else "interrupted" if self.interrupts else "incomplete"
         self._store.owners.release_space()
@@ -180,28 +177,14 @@ class Execution:
                 if rule.stop is not None:
                     runs.cut_selection(self._store, invocation, task, rule.stop)
             if NO_ROOM in self.progress.problems:
-                invocation = self._explain_budget(invocation)
+                invocation = await self._explain_budget(invocation)
             return runs.end_invocation(self._store, invocation, state, self.progress.problems)
         except StoreError as error:
             self.progress.report(str(error))
             return replace(invocation, state="incomplete", problems=self.progress.problems)
 
-    def _explain_budget(self, invocation: Invocation) -> Invocation:
+    async def _explain_budget(self, invocation: Invocation) -> Invocation:
         """Quote what is left of the run, now that its replies show what one costs."""
-        quote, problems = make_quote(self._plan, self._store), self.progress.problems
+        quote, problems = await rehearse(self._plan, self._store), self.progress.problems
         problems[problems.index(NO_ROOM)] = shortfall.explain_stop(quote) or NO_ROOM
         return runs.update_settings(self._store, invocation, needs_usd=shortfall.needs(quote))
-
-
-def run_and_close(loop: asyncio.AbstractEventLoop, main: Coroutine[Any, Any, Invocation]) -> Invocation:
-    """As `asyncio.run`, but it does not wait for threads that may still be loading a model."""
-    loop.set_default_executor(CallExecutor())
-    try:
-        return loop.run_until_complete(main)
-    finally:
-        while leftovers := asyncio.all_tasks(loop):  # litellm's logging, which starts further tasks.
-            for task in leftovers:
-                task.cancel()
-            loop.run_until_complete(asyncio.gather(*leftovers, return_exceptions=True))
-        loop.run_until_complete(loop.shutdown_asyncgens())
-        loop.close()

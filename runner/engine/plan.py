@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -18,13 +18,14 @@ from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.prompting import truncation
 from runner.prompting.templates import Prompts
+from runner.provider.model import EMBEDDED
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
-from runner.strategy import STRATEGIES
 from runner.strategy.baselines import BASELINES
-from runner.strategy.examples import draw_examples, training_split
-from runner.strategy.setup import Setup, Variant
+from runner.strategy.examples import draw_examples, similar_examples, training_split
+from runner.strategy.loading import AGENT, CHAIN_OF_THOUGHT, SELF_CONSISTENCY, WORKFLOW, load_strategy
+from runner.strategy.setup import Setup, Strategy, Variant
 from runner.tasks import Task
 
 
@@ -68,6 +69,8 @@ class Plan:
 
 
 def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: Mapping[str, str]) -> Plan:
+    if _has_vote(settings):
+        settings = settings.for_voting()
     named = {name: _row_settings(name, row, settings) for name, row in settings.rows.items()}
     for name, own in named.items():
         with _in_row(name):
@@ -82,7 +85,9 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
     selection = Selection(dataset, settings.tasks, seed=settings.seed, limit=settings.limit)
     tasks = tuple(selection.cases)
     prompts = Prompts(settings.prompts)
-    rows = _model_rows(settings, named, chosen, dataset, tasks, store)
+    strategies = _load_strategies(settings)
+    rows = _model_rows(settings, strategies, named, chosen, dataset, tasks, store)
+    chosen.notices += _about_votes(rows, settings.votes)
     for name in chosen.baselines:
         if served := tuple(task for task in tasks if task in BASELINES[name]):
             rows.append(PlannedRow(LeaderboardRow(name, ZERO_SHOT, served), None, Setup(prompts)))
@@ -96,8 +101,10 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         "truncation": truncation.VERSION,
         "reprompts": settings.reprompts,
         "repeats": settings.repeats,
-        "variants": sorted((asdict(_variant(name, settings)) for name in settings.strategy), key=canonical),
-        "examples": _examples_identity(settings.shots, dataset, settings.seed),
+        "variants": sorted(
+            (_variant(each, settings, prompts).identity for each in strategies), key=canonical
+        ),
+        "examples": _examples_identity(_variant(strategies[0], settings, prompts), dataset, settings.seed),
         "labels": sorted(each.row.label for each in rows),
         "models": {each.row.model: _model_identity(each.target) for each in rows},
     }
@@ -122,6 +129,7 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
 
 def _model_rows(
     settings: Settings,
+    strategies: list[Strategy],
     named: Mapping[str, Settings],
     chosen: ChosenModels,
     dataset: Dataset,
@@ -135,7 +143,8 @@ def _model_rows(
         asked = named[name] if name else settings
         _check_combinations(asked)
         prompts = Prompts(asked.prompts)
-        return [_setup(strategy, asked, prompts, dataset, tasks) for strategy in asked.strategy]
+        loaded = _load_strategies(asked) if name else strategies
+        return [_setup(strategy, asked, prompts, dataset, tasks, store) for strategy in loaded]
 
     rows = []
     for model, own in chosen.models.values():
@@ -177,26 +186,66 @@ def _flags_kept_from_rows(settings: Settings) -> Iterator[str]:
 
 
 def _check_combinations(settings: Settings) -> None:
-    for strategy in settings.strategy:
-        if strategy not in STRATEGIES:
-            raise InputError(f"Unknown strategy {strategy!r}. The strategies are {', '.join(STRATEGIES)}.")
-    if settings.shots and "workflow" in settings.strategy:
+    if settings.examples == "similar" and not settings.shots:
+        raise InputError("--examples similar needs --shots K, the number of examples for each case.")
+    if SELF_CONSISTENCY in settings.strategy and settings.votes < 2:
+        raise InputError("--strategy self-consistency is a vote among repeats. Add --repeats N, such as 5.")
+    if settings.shots and WORKFLOW in settings.strategy:
         raise InputError("--shots shows examples of one task, so it cannot go with --strategy workflow.")
     if settings.precision and settings.shard:
         raise InputError("--precision decides on the first cases of the whole run, so it cannot be sharded.")
 
 
-def _variant(strategy: str, settings: Settings) -> Variant:
-    turns = settings.turns if strategy == "agent" else 0
-    return Variant(strategy, turns, settings.shots, tuple(sorted(settings.without)), settings.format)
+def _has_vote(settings: Settings) -> bool:
+    of_rows = [each for row in settings.rows.values() for each in row.strategy or ()]
+    return SELF_CONSISTENCY in (*settings.strategy, *of_rows)
+
+
+def _about_votes(rows: list[PlannedRow], votes: int) -> Iterator[str]:
+    asked = [(each.row.label, each.target, each.setup.variant) for each in rows if each.target]
+    if votes > 1 and not all(variant.votes for _, _, variant in asked):
+        yield f"--repeats {votes} is the size of the vote. The rows that do not vote are asked once."
+    for label, target, variant in asked:
+        default = 0 if target.model.provider.name == EMBEDDED else None
+        if variant.votes and target.parameters.get("temperature", default) == 0:
+            yield f"{label} is at temperature 0, so its samples will hardly differ. Set --param temperature."
+
+
+def _load_strategies(settings: Settings) -> list[Strategy]:
+    loaded = [load_strategy(each, turns=settings.turns, votes=settings.votes) for each in settings.strategy]
+    names = [each.name for each in loaded]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two strategies are named {twice[0]}. Rename one, or give each a named row.")
+    return loaded
+
+
+def _variant(strategy: Strategy, settings: Settings, prompts: Prompts) -> Variant:
+    name, is_similar = strategy.name, settings.shots and settings.examples == "similar"
+    return Variant(
+        name,
+        settings.turns if name == AGENT else 0,
+        settings.shots,
+        tuple(sorted(settings.without)),
+        settings.format,
+        checksum=prompts.checksum_of(name) if name == CHAIN_OF_THOUGHT else strategy.checksum,
+        votes=settings.votes if name == SELF_CONSISTENCY else None,
+        example_model=(settings.example_model or DEFAULT_EMBEDDING_MODEL) if is_similar else None,
+    )
 
 
 def _setup(
-    strategy: str, settings: Settings, prompts: Prompts, data: Dataset, tasks: tuple[Task, ...]
+    strategy: Strategy,
+    settings: Settings,
+    prompts: Prompts,
+    data: Dataset,
+    tasks: tuple[Task, ...],
+    store: Store,
 ) -> Setup:
-    setup = Setup(prompts, _variant(strategy, settings), settings.reprompts)
+    setup = Setup(prompts, _variant(strategy, settings, prompts), settings.reprompts, strategy=strategy)
     if not settings.shots:
         return setup
+    if model := setup.variant.example_model:
+        return replace(setup, similar_examples=similar_examples(data, setup, store, model))
     return replace(setup, examples={task: draw_examples(data, task, setup, settings.seed) for task in tasks})
 
 
@@ -208,7 +257,8 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
         raise InputError(f"--format json needs answers held to a schema, which {model.id} cannot give.")
     differences = [
         variant.strategy != ZERO_SHOT and variant.strategy,
-        variant.shots and f"{variant.shots}-shot",
+        variant.votes and f"{variant.votes} votes",
+        variant.shots and f"{variant.shots}-shot{' similar' if variant.example_model else ''}",
         variant.without and f"without {'+'.join(variant.without)}",
         variant.answer_format == "json" and "json",
         settings.prompts and f"prompts {settings.prompts.resolve().name}",
@@ -231,8 +281,10 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else canonical(value)
 
 
-def _examples_identity(shots: int, dataset: Dataset, seed: int) -> list[object] | None:
-    return [dataset.train.checksum, seed] if shots and dataset.train else None
+def _examples_identity(variant: Variant, dataset: Dataset, seed: int) -> list[object] | None:
+    if not (variant.shots and dataset.train):
+        return None
+    return [dataset.train.checksum, None if variant.example_model else seed]
 
 
 def _rows_identity(rows: list[PlannedRow], dataset: Dataset, seed: int) -> dict[str, Any]:
@@ -245,8 +297,8 @@ def _rows_identity(rows: list[PlannedRow], dataset: Dataset, seed: int) -> dict[
             label, setup = each.row.label, each.setup
             own[label] = {
                 "prompts": setup.prompts.checksum,
-                "variant": asdict(setup.variant),
-                "examples": _examples_identity(setup.variant.shots, dataset, seed),
+                "variant": setup.variant.identity,
+                "examples": _examples_identity(setup.variant, dataset, seed),
                 "parameters": dict(each.target.parameters),
             }
             if (first := labels.setdefault(canonical([each.row.model, own[label]]), label)) != label:

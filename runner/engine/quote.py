@@ -1,8 +1,9 @@
 """What a run will cost and how long it will take, found by rehearsing it against the store."""
 
+import asyncio
 import json
 import math
-from collections.abc import Coroutine
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,15 +16,18 @@ from runner.ask.limiter import MOST_IN_FLIGHT, lowest
 from runner.ask.sender import estimate_input_tokens
 from runner.ask.token_quota import quota_input_tokens
 from runner.engine.answers import ScoringWorker, finished_answers
+from runner.engine.loop import run_and_close
 from runner.engine.models import provider_limits
 from runner.engine.plan import Plan, PlannedRow
+from runner.engine.selection import Unit
 from runner.provider.call import Failure, Reply, Request, Usage
 from runner.provider.reply import read_reply
 from runner.store import Store, ledger, replies
 from runner.store.caps import Cap, caps_on
 from runner.store.replies import StoredReply
 from runner.strategy.builtin import CALLS_PER_TURN, STEPS
-from runner.strategy.tools import RESULT_CHARS, SEARCH
+from runner.strategy.failures import StrategyFailed
+from runner.strategy.tools import DEFINITIONS, RESULT_CHARS, SEARCH
 from runner.tasks import Task
 
 ASK_ABOVE_USD = 1.0
@@ -73,6 +77,10 @@ class Quote:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """Notes on what the budget cannot do."""
+    is_partial: bool = False
+    """Whether a user's strategy could not be followed to its end, and so may cost more."""
+    parameters: dict[str, list[Mapping[str, Any]]] = field(default_factory=dict)
+    """By row, those of one unpaid request for each set of parameter names."""
 
     @property
     def expected_usd(self) -> float | None:
@@ -80,15 +88,17 @@ class Quote:
 
     @property
     def worst_usd(self) -> float | None:
-        return total_usd([line.worst_usd for line in self.lines])
+        return None if self.is_partial else total_usd([line.worst_usd for line in self.lines])
 
     @property
     def needs_confirmation(self) -> bool:
-        return self.expected_usd is None or self.expected_usd > ASK_ABOVE_USD
+        return self.expected_usd is None or self.is_partial or self.expected_usd > ASK_ABOVE_USD
 
     @property
     def in_words(self) -> str:
-        return "an unknown amount" if self.expected_usd is None else f"about ${self.expected_usd:,.2f}"
+        if self.expected_usd is None:
+            return "an unknown amount"
+        return f"about ${self.expected_usd:,.2f}{' or more' if self.is_partial else ''}"
 
     @property
     def rows_with_requests(self) -> list[PlannedRow]:
@@ -118,15 +128,28 @@ class Quote:
 
 def make_quote(plan: Plan, store: Store) -> Quote:
     """Sends nothing. It renders every prompt, so a faulty template is found here."""
-    lines: list[QuoteLine] = []
-    seen: set[int] = set()
-    for planned in plan.rows:
-        if planned.target:
-            lines += _Rehearsal(plan, store, planned, planned.target, seen).lines()
+    return run_and_close(asyncio.new_event_loop(), rehearse(plan, store))
+
+
+async def rehearse(plan: Plan, store: Store) -> Quote:
+    """`make_quote`, on a loop that is running."""
     caps = caps_on(store, plan.run.id, plan.settings.budget, plan.settings.shard)
-    quote = Quote(plan, lines, ledger.spend_of(store, plan.run.id), caps)
+    quote = Quote(plan, [], ledger.spend_of(store, plan.run.id), caps)
+    seen: set[int] = set()
+    tools, turns = ScoringWorker(plan, store), 1
+    try:
+        for planned in plan.rows:
+            if planned.target:
+                rehearsal = _Rehearsal(plan, store, planned, planned.target, tools, seen)
+                quote.lines += await rehearsal.lines()
+                quote.notes += rehearsal.notes()
+                quote.is_partial |= rehearsal.is_partial
+                quote.parameters[planned.row.label] = list(rehearsal.parameters.values())
+                turns = max(turns, rehearsal.most_turns * plan.in_batch(planned.target))
+    finally:
+        tools.close()
     if plan.settings.batch:
-        quote.waves = _waves(quote)
+        quote.waves = _waves(quote) * turns
         if live := [name for name, target in plan.targets.items() if not plan.in_batch(target)]:
             quote.notes.append(
                 f"These have no batch API here, and run live at full price: {', '.join(live)}."
@@ -139,9 +162,17 @@ def make_quote(plan: Plan, store: Store) -> Quote:
 class _Rehearsal:
     """Runs the real strategy. Stored replies are replayed, and a typical one stands in for each other."""
 
-    def __init__(self, plan: Plan, store: Store, planned: PlannedRow, target: Target, seen: set[int]) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store,
+        planned: PlannedRow,
+        target: Target,
+        tools: ScoringWorker,
+        seen: set[int],
+    ) -> None:
         self._plan, self._store, self._target, self._seen = plan, store, target, seen
-        self._row, self._tools = planned.row, ScoringWorker(plan, store)
+        self._row, self._tools = planned.row, tools
         self._setup = replace(planned.setup, use_tool=self._use_tool)
         model = target.model
         self._cache = ReplyCache(store, model, again=plan.settings.ask_again)
@@ -149,11 +180,16 @@ class _Rehearsal:
         typical = typical or _ANSWER_TOKENS + _REASONING_TOKENS * model.reasons
         self._output_tokens = round(min(typical, target.parameters["max_tokens"] + model.reasoning_reserve))
         self._unpaid: list[Request] = []
+        self._turns = self.most_turns = 0
+        """How many stand-in replies, one after another, a unit has had so far, and any unit had."""
+        self._failure: str | None = None
+        self.is_partial = False
+        self.parameters: dict[frozenset[str], Mapping[str, Any]] = {}
         self._lines = {
             task: QuoteLine(planned.row.label, model.id, task, plan.in_batch(target)) for task in plan.scorers
         }
 
-    def lines(self) -> list[QuoteLine]:
+    async def lines(self) -> list[QuoteLine]:
         plan = self._plan
         decisions = Decisions(self._store, plan.run.id, again=plan.settings.reprompt_again)
         finished = {
@@ -167,20 +203,45 @@ class _Rehearsal:
                 for key in turns:
                     self._is_new(key, cached=True)
                 continue
-            self._unpaid = []
-            ask = Asker(self._target, self._reply_to, decisions, unit.repeat)
-            _run_without_loop(
-                strategy.answer(plan.dataset.get(unit.case_id), unit.task, ask, setup=self._setup)
-            )
-            self._add_worst_case()
+            await self._rehearse(unit, decisions)
         seconds = None if plan.in_batch(self._target) else self._seconds()
         return [replace(line, seconds=seconds) for line in self._lines.values()]
+
+    def notes(self) -> list[str]:
+        label, is_own = self._row.label, self._setup.strategy.is_own
+        if self.is_partial:
+            return [
+                f"{label} may cost more: the quote ran it on made-up replies, and stops where {self._failure}"
+            ]
+        notes = [f"{label} will leave a case unanswered: {self._failure}"] if self._failure else []
+        if is_own and self.most_turns:
+            notes.append(
+                f"{label} was quoted on made-up replies. If real ones make it ask more, --budget caps it."
+            )
+        return notes
+
+    async def _rehearse(self, unit: Unit, decisions: Decisions) -> None:
+        self._unit, self._unpaid, self._turns = unit, [], 0
+        ask = Asker(self._target, self._reply_to, decisions, unit.repeat, repeats=self._plan.settings.repeats)
+        try:
+            await strategy.answer(self._plan.dataset.get(unit.case_id), unit.task, ask, setup=self._setup)
+        except StrategyFailed as error:
+            if self._turns and not self.is_partial:
+                self._failure, self.is_partial = str(error), True
+            self._failure = self._failure or str(error)
+        except Unanswered:
+            pass
+        self.most_turns = max(self.most_turns, self._turns)
+        self._add_worst_case()
 
     async def _reply_to(self, request: Request, _prefix: str | None) -> Reply | Failure:
         if (found := self._cache.stored(request.key)) is not None:
             self._is_new(request.key, cached=True)
             return read_reply(found.raw) if isinstance(found, StoredReply) else found
-        if self._is_new(request.key, cached=False):
+        # Requests that are made of stand-in replies alone are equal here, and will differ for each case.
+        is_made_up = self._turns and self._setup.strategy.is_own
+        if self._is_new(f"{request.key}{self._unit}" if is_made_up else request.key, cached=False):
+            self.parameters.setdefault(frozenset(request.parameters), request.parameters)
             self._unpaid.append(request)
             line, price = self._line, self._target.model.price
             usage = Usage(estimate_input_tokens(request), self._output_tokens)
@@ -190,6 +251,9 @@ class _Rehearsal:
             line.output_tokens += usage.output_tokens
             cost_usd = price.cost(usage, batch=line.batch) if price else None
             line.expected_usd = total_usd([line.expected_usd, cost_usd])
+        turn = self._turns + 1
+        await asyncio.sleep(0)  # Requests that are made together are all seen before any has its reply.
+        self._turns = max(self._turns, turn)
         return read_reply(self._typical_reply(request))
 
     def _is_new(self, key: str, *, cached: bool) -> bool:
@@ -203,10 +267,14 @@ class _Rehearsal:
         return True
 
     def _typical_reply(self, request: Request) -> dict[str, Any]:
-        message: dict[str, Any] = {"role": "assistant", "content": _TYPICAL_ANSWER}
+        in_lines = self._setup.strategy.is_own and "response_format" not in request.parameters
+        message: dict[str, Any] = {
+            "role": "assistant",
+            "content": _TYPICAL_LINES if in_lines else _TYPICAL_ANSWER,
+        }
         turns_used = sum("tool_calls" in each for each in request.messages)
         if (
-            "tools" in request.parameters
+            DEFINITIONS[0] in request.parameters.get("tools", ())
             and "tool_choice" not in request.parameters
             and turns_used < _TOOL_TURNS
         ):
@@ -218,7 +286,9 @@ class _Rehearsal:
         return {"choices": [{"message": message, "finish_reason": "stop"}]}
 
     async def _use_tool(self, task: Task, name: str, argument: str) -> str:
-        return self._tools.stored_tool_result(task, name, argument) or _TYPICAL_ANSWER
+        if not self._turns:  # Nothing made up has gone into the argument.
+            return await self._tools.use_tool(task, name, argument)
+        return self._tools.stored_tool_result(task, name, argument) or _TYPICAL_LINES
 
     def _add_worst_case(self) -> None:
         """Every turn fills its cap with reasoning and is tried again, and no turn is left unused."""
@@ -228,15 +298,14 @@ class _Rehearsal:
         if price is None:
             line.worst_usd = None
             return
-        caps = {self._target.parameters["max_tokens"], self._target.raised_cap}
         reserve = self._target.model.reasoning_reserve
-        growth = max(caps) + _FOLLOW_UP_BYTES + bool(setup.variant.tool_turns) * CALLS_PER_TURN * RESULT_CHARS
+        tool_bytes = bool(setup.variant.tool_turns) * CALLS_PER_TURN * RESULT_CHARS
         turns = 1 + setup.reprompts + setup.variant.tool_turns
         for number, request in enumerate(self._unpaid):
-            size = most_input_tokens(request)
-            reserved_usd = price.worst_case(
-                size, request.parameters["max_tokens"] + reserve, batch=line.batch
-            )
+            size, first_cap = most_input_tokens(request), request.parameters["max_tokens"]
+            caps = {first_cap, max(first_cap, self._target.raised_cap)}
+            growth = max(caps) + _FOLLOW_UP_BYTES + tool_bytes
+            reserved_usd = price.worst_case(size, first_cap + reserve, batch=line.batch)
             line.reserved_usd += reserved_usd
             line.largest_usd = max(line.largest_usd, reserved_usd)
             line.most_input_tokens = max(line.most_input_tokens, size)
@@ -275,19 +344,11 @@ class _Rehearsal:
 
 
 _TYPICAL_ANSWER = json.dumps({"items": [{"code": "", "name": f"typical item {n}"} for n in range(20)]})
-
-
-def _run_without_loop(coroutine: Coroutine[None, None, object]) -> None:
-    """Nothing in a rehearsal waits, so it needs no event loop, and may run inside one."""
-    try:
-        coroutine.send(None)
-    except (StopIteration, Unanswered):
-        return
-    raise RuntimeError("A strategy waited for something other than `ask` or a tool.")
+_TYPICAL_LINES = "\n".join(f"- Typical item number {n} of a list of twenty" for n in range(20))
 
 
 def _waves(quote: Quote) -> int:
-    """Rounds of batch jobs, reprompts apart."""
+    """Rounds of batch jobs for each turn of a conversation, reprompts apart."""
     settings, lines = quote.plan.settings, [line for line in quote.lines if line.batch]
     if not any(line.requests > line.cached for line in lines):
         return 0
@@ -300,6 +361,4 @@ def _waves(quote: Quote) -> int:
         one_request_usd = reserved_usd / sum(line.requests - line.cached for line in lines)
         while reserved_usd > left_usd > one_request_usd and waves < 999:
             reserved_usd, left_usd, waves = reserved_usd - left_usd, left_usd * (1 - share_spent), waves + 1
-    strategies = {planned.setup.variant.strategy for planned in quote.rows_with_requests}
-    turns = max({"workflow": len(STEPS), "agent": 1 + _TOOL_TURNS}.get(name, 1) for name in strategies)
-    return (waves + bool(settings.precision)) * turns
+    return waves + bool(settings.precision)

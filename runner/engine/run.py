@@ -167,7 +167,10 @@ def _check_parameters(quote: Quote, client: Client) -> None:
     for planned in quote.rows_with_requests:
         target, variant = planned.target, planned.setup.variant
         tools = {"tools": DEFINITIONS, "tool_choice": "none"} if variant.tool_turns else {}
-        if target:
+        if target and planned.setup.strategy.is_own:
+            for parameters in quote.parameters[planned.row.label]:
+                client.prepare(target.model, parameters)
+        elif target:
             client.prepare(target.model, {**target.parameters, **variant.parameters, **tools})
 
 

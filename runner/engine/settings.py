@@ -3,7 +3,7 @@
 import difflib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -35,6 +35,16 @@ def _words(value: object) -> object:
     if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
         return value
     return tuple(dict.fromkeys(word.strip() for part in parts for word in part.split(",") if word.strip()))
+
+
+def _strategies(value: object) -> object:
+    """Names, which may be written with commas, and functions."""
+    found: list[object] = []
+    for part in value if isinstance(value, list | tuple) else [value]:
+        if not (isinstance(part, str) or callable(part)):
+            raise ValueError("give a strategy's name, FILE.py:NAME, MODULE:NAME, or in Python a function")
+        found += [word.strip() for word in part.split(",")] if isinstance(part, str) else [part]
+    return tuple(each for number, each in enumerate(found) if each != "" and each not in found[:number])
 
 
 def _pair(separator: str, form: str) -> BeforeValidator:
@@ -103,6 +113,7 @@ def _named_rows(value: object) -> object:
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Strategies = Annotated[tuple[str | Callable[..., Any], ...], BeforeValidator(_strategies)]
 Positive = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
 Money = Annotated[float, Field(ge=0, le=1e9)]
@@ -151,9 +162,11 @@ class RowSettings(BaseModel):
     prompts: Path | None = None
     params: Parameters = {}
     max_tokens: Positive | None = None
-    strategy: Annotated[Words, Field(min_length=1, max_length=1)] | None = None
+    strategy: Annotated[Strategies, Field(min_length=1, max_length=1)] | None = None
     turns: Turns | None = None
     shots: Shots | None = None
+    examples: Literal["random", "similar"] | None = None
+    example_model: str | None = None
     without: Parts | None = None
     format: Literal["text", "json"] | None = None
 
@@ -181,9 +194,11 @@ class Settings(ModelSettings):
     seed: int = 0
     shard: Annotated[tuple[int, Positive], _pair("/", "I/N, with I from 0 to N-1")] | None = None
     cache: Path = Path("cache")
-    strategy: Annotated[Words, Field(min_length=1)] = ("zero-shot",)
+    strategy: Annotated[Strategies, Field(min_length=1)] = ("zero-shot",)
     turns: Turns = 5
     shots: Shots = 0
+    examples: Literal["random", "similar"] = "random"
+    example_model: str | None = None
     without: Parts = ()
     format: Literal["text", "json"] = "text"
     repeats: Annotated[int, Field(ge=1, le=100)] = 1
@@ -201,6 +216,17 @@ class Settings(ModelSettings):
     allow_restricted: Words = ()
 
     _flags: dict[str, Any] = PrivateAttr(default_factory=dict)
+    _votes: int = PrivateAttr(default=1)
+
+    @property
+    def votes(self) -> int:
+        return self._votes
+
+    def for_voting(self) -> "Settings":
+        """The repeats are the samples of a vote, and so each case has one answer."""
+        settings = self.model_copy(update={"repeats": 1})
+        settings._votes = self.repeats
+        return settings
 
     @property
     def flags(self) -> Mapping[str, Any]:
@@ -302,7 +328,15 @@ def _with_paths(values: dict[str, Any], config: Path) -> dict[str, Any]:
     for name in _PATHS:  # A file's paths are relative to the file, so that it works from any folder.
         if isinstance(value := values.get(name), str) and not (name == "data" and value in _NAMED_DATA):
             values[name] = config.parent / Path(value).expanduser()
+    if isinstance(given := values.get("strategy"), str | list):
+        names = _words(given)
+        values["strategy"] = [_beside(config, name) for name in names] if isinstance(names, tuple) else given
     return values
+
+
+def _beside(config: Path, strategy: str) -> str:
+    is_file = re.search(r"\.py(:\w+)?$", strategy)
+    return str(config.parent / Path(strategy).expanduser()) if is_file else strategy
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -75,6 +75,7 @@ class RowWorker:
             unit.repeat,
             shares_prefix=plan.selection.tasks_per_case[unit.case_id] * plan.settings.repeats > 1,
             is_wanted=partial(self._scheduler.is_wanted, unit),
+            repeats=plan.settings.repeats,
         )
         answer = await strategy.answer(replace(case, gold={}), unit.task, ask, setup=self._setup)
         doubtful = any(map(self._sender.session.cache.is_doubtful, ask.overflowed + ask.turns))

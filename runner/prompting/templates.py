@@ -13,6 +13,8 @@ from runner.tasks import TASKS, Task
 from runner.text import decode
 
 _SUFFIX = ".jinja"
+_OPTIONAL = ("chain-of-thought.jinja",)
+"""Templates that one strategy alone uses. As shipped they are outside `checksum`, which run ids rest on."""
 
 
 class Prompts:
@@ -21,11 +23,13 @@ class Prompts:
     def __init__(self, folder: Path | None = None) -> None:
         self._paths = {path.name: path for path in shipped("prompts").glob(f"*{_SUFFIX}")}
         sources = {name: path.read_text(encoding="utf-8") for name, path in self._paths.items()}
+        optional = {name: sources[name] for name in _OPTIONAL}
         if folder is not None:
             own = _own_templates(folder, set(self._paths))
             self._paths |= own
             sources |= {name: _read(path) for name, path in own.items()}
-        self.checksum = digest(sources)
+        self.checksum = digest({name: text for name, text in sources.items() if text != optional.get(name)})
+        self._sources = sources
         self._environment = jinja2.Environment(
             loader=jinja2.DictLoader(sources),
             undefined=jinja2.StrictUndefined,
@@ -49,13 +53,18 @@ class Prompts:
 
     def instruction(self, task: Task, *, answer_format: str = "text", tool_turns: int = 0) -> str:
         """The task's instruction and question."""
-        return self._about(task, task, format=answer_format, tools=tool_turns > 0, turns=tool_turns)
+        return self.about(task, task, format=answer_format, tools=tool_turns > 0, turns=tool_turns)
 
     def reprompt(self, task: Task, attempt: int, *, answer_format: str = "text") -> str:
-        return self._about(task, "reprompt", format=answer_format, attempt=attempt)
+        return self.about(task, "reprompt", format=answer_format, attempt=attempt)
 
-    def _about(self, task: Task, template: str, **values: object) -> str:
-        key = (task, template, *values.values())
+    def checksum_of(self, template: str) -> str:
+        return digest(self._sources[template + _SUFFIX])
+
+    def about(self, task: Task, template: str, **values: object) -> str:
+        if template + _SUFFIX not in self._paths:
+            raise InputError(f"There is no template {template + _SUFFIX}.")
+        key = (task, template, *values.items())
         if key not in self._fixed:
             self._fixed[key] = self._render(template, task=task, system=SYSTEMS[task], **values)
         return self._fixed[key]

@@ -140,7 +140,19 @@ def _asking(summary: Summary, rows: list[LeaderboardRow], names: Mapping[str, st
 
 def _variant(variant: Mapping[str, Any]) -> Iterator[str]:
     shots = variant.get("shots")
-    yield f"with {counted([shots], 'example')} from the training split" if shots else "zero-shot"
+    strategy, checksum = variant.get("strategy"), variant.get("checksum", "")
+    is_own = checksum and strategy != "chain-of-thought"
+    if is_own:
+        yield f"through a custom strategy (checksum {checksum[:_CHECKSUM]})"
+    if shots:
+        likeness = ", chosen for each case by similarity" if variant.get("example_model") else ""
+        yield f"with {counted([shots], 'example')} from the training split{likeness}"
+    elif not is_own:
+        yield "zero-shot"
+    if strategy == "chain-of-thought":
+        yield "for step-by-step reasoning and then for the list"
+    if votes := variant.get("votes"):
+        yield f"for {votes} samples, keeping the codes that more than half of them gave"
     if variant.get("strategy") == "agent":
         yield f"with tools to search the code pool for up to {counted([variant['tool_turns']], 'turn')}"
     if variant.get("strategy") == "workflow":

@@ -22,6 +22,7 @@ from runner.results.answer_files import GivenAnswer, check_not_notes, given_answ
 from runner.results.summary import Summary, summarise
 from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.items import Notation
+from runner.scoring.listed import read_listed
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
@@ -192,6 +193,8 @@ def _score(
 
 def _read(content: str | tuple[str, ...], task: Task) -> Answer:
     if isinstance(content, str):
+        if listed := read_listed(content):
+            return listed
         parsed = parse(content, task)
         return Answer(parsed.outcome, parsed.items, content)
     codes = ((normalise(task, entry), entry) for entry in content)

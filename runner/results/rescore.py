@@ -15,6 +15,7 @@ from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
 from runner.scoring.answers import Answer, ScoredAnswer
 from runner.scoring.items import Notation
+from runner.scoring.listed import read_listed
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
 from runner.store.records import Invocation, LeaderboardRow, Run
@@ -136,6 +137,8 @@ def score_again(
 
 
 def _read_again(stored: ScoredAnswer) -> Answer:
+    if listed := read_listed(stored.text):
+        return replace(listed, reprompts=stored.reprompts, truncated=stored.truncated)
     outcome, items = stored.outcome, [Item(item.written, item.phrase) for item in stored.items]
     lines = stored.text.splitlines()
     codes = [normalise(stored.task, line) for line in lines]

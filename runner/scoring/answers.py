@@ -20,6 +20,8 @@ class Answer:
     cut_off: bool = False
     reprompts: int = 0
     truncated: bool = False
+    samples: Sequence[Sequence[Item]] = ()
+    """For a vote, each sample's items. `items` then holds them all."""
 
 
 WRITTEN = "written"

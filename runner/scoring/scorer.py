@@ -14,6 +14,7 @@ from runner.parsing import Item
 from runner.scoring.answers import WRITTEN, Answer, ScoredAnswer, ScoredItem
 from runner.scoring.counts import Counts, count
 from runner.scoring.items import Notation, credit_listed_gold, distinct_unmatched, only, resolve
+from runner.scoring.vote import majority
 from runner.tasks import Task
 
 __all__ = ["WRITTEN", "Score", "Scorer", "is_current", "load_scorer"]
@@ -66,6 +67,9 @@ class Scorer:
         if resolves_codes:
             scored = credit_listed_gold(scored, gold, matches.__getitem__)
         scored = [item for item in scored if item.method != FLUSH]
+        return self._counted(scored, gold)
+
+    def _counted(self, scored: list[ScoredItem], gold: Collection[str]) -> Score:
         predicted = {code for item in scored for code in item.codes}
         unmatched = distinct_unmatched(item.phrase or item.written for item in scored if not item.codes)
         return Score(scored, count(predicted, unmatched, gold, self.vocabulary))
@@ -81,7 +85,10 @@ class Scorer:
         turns: Sequence[str] = (),
     ) -> ScoredAnswer:
         """An answer with its score, as it is stored. It may block unless `phrases(answer.items)` is empty."""
-        score = self.score(answer.items, gold)
+        if answer.samples:
+            score = self._counted(majority([self.score(each, gold).items for each in answer.samples]), gold)
+        else:
+            score = self.score(answer.items, gold)
         first = self.score((), gold) if answer.reprompts else score
         return ScoredAnswer(
             label, self.vocabulary.task, case_id, repeat, answer.outcome, answer.text, score.items,

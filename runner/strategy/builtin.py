@@ -1,14 +1,9 @@
-"""The strategies that `--strategy` names."""
+"""The strategies that `--strategy` names. They use only what a user's own strategy is given."""
 
-import json
+import asyncio
 
-from runner.ask.asker import Asker
 from runner.prompting.record import ADMISSION, RESULTS
-from runner.provider.call import Message, ToolCall
-from runner.scoring.answers import Answer
-from runner.strategy.conversation import conclude
-from runner.strategy.setup import Question
-from runner.strategy.tools import ARGUMENTS, DEFINITIONS
+from runner.strategy.question import Ask, Question, Reply, Vote
 from runner.tasks import Task
 
 STEPS: dict[Task, tuple[str, ...]] = {
@@ -19,79 +14,56 @@ STEPS: dict[Task, tuple[str, ...]] = {
 }
 """Each step, with the parts of the record that it reveals."""
 CALLS_PER_TURN = 16
-_ARGUMENT_CHARS = 200
 
 
-async def zero_shot(question: Question, ask: Asker) -> Answer:
+async def zero_shot(question: Question, ask: Ask) -> Reply:
     """The benchmark's own way: ask once. With `--shots`, examples come first."""
-    setup, messages = question.setup, question.opening()
-    shared = None if question.examples else setup.prompts.record(question.record.only(ADMISSION))
-    reply = await ask(messages, shared_prefix=shared, **setup.variant.parameters)
-    return await conclude(messages, reply, question.task, ask, setup, **setup.variant.parameters)
+    return await ask(question.messages)
 
 
-async def workflow(question: Question, ask: Asker) -> Answer:
+async def chain_of_thought(question: Question, ask: Ask) -> Reply:
+    """Ask for reasoning, then for the list. Two turns keep what was only considered out of the answer."""
+    *earlier, last = question.messages
+    think, conclude = (question.template("chain-of-thought", step=step) for step in ("reason", "answer"))
+    opening = [*earlier, {"role": "user", "content": f"{last['content']}\n\n{think}"}]
+    reasoning = await ask(opening, response_format=None)
+    if reasoning.finish == "content_filter":
+        return reasoning
+    return await ask([*reasoning.messages, {"role": "user", "content": conclude}])
+
+
+async def self_consistency(question: Question, ask: Ask, *, votes: int) -> Vote:
+    """Ask several times, and keep the codes that most of the samples give."""
+    return question.vote(await asyncio.gather(*(ask(question.messages, sample=n) for n in range(votes))))
+
+
+async def workflow(question: Question, ask: Ask) -> Reply:
     """The admission as one conversation: labs, procedures, prescriptions, then results and diagnoses.
 
     Each task replays the conversation up to its own step. The steps before it are the same requests for
     every task of the case, so each is paid for once.
     """
-    setup = question.setup
-    messages: list[Message] = [{"role": "system", "content": setup.prompts.role}]
+    messages = question.messages[:1]
     for step, parts in STEPS.items():
-        revealed = setup.prompts.record(question.record.only(parts)) if parts else ""
-        messages.append({"role": "user", "content": revealed + setup.instruction(step)})
-        reply = await ask(messages, **setup.variant.parameters)
-        answer = await conclude(messages, reply, step, ask, setup, **setup.variant.parameters)
+        content = (question.record(*parts) if parts else "") + question.instruction(step)
+        reply = await ask([*messages, {"role": "user", "content": content}], expect=step)
         if step == question.task:
             break
-    return answer
+        messages = reply.messages
+    return reply
 
 
-async def agent(question: Question, ask: Asker) -> Answer:
+async def agent(question: Question, ask: Ask, *, turns: int) -> Reply:
     """Let the model look codes up before it answers."""
-    setup, messages = question.setup, question.opening()
-    with_tools = {**setup.variant.parameters, "tools": DEFINITIONS}
-    # Some providers reject a conversation that has tool turns in it unless the tools are still defined.
-    to_finish = {**with_tools, "tool_choice": "none"}
-    for _ in range(setup.variant.tool_turns):
-        reply = await ask(messages, **with_tools)
+    messages = question.messages
+    for _ in range(turns):
+        reply = await ask(messages, tools=question.tools)
         if not reply.tool_calls:
-            break
-        readable = [_with_readable_arguments(call) for call in reply.message.get("tool_calls", ())]
-        messages.append({**reply.message, "tool_calls": readable})
+            return reply
+        messages = reply.messages
         for number, call in enumerate(reply.tool_calls):
-            result = await _result(call, number, question)
+            too_many = f"Error: at most {CALLS_PER_TURN} calls are run in one turn."
+            result = await question.run_tool(call) if number < CALLS_PER_TURN else too_many
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
-    else:
-        messages.append({"role": "user", "content": setup.prompts.reprompt(question.task, 0)})
-        reply = await ask(messages, **to_finish)
-    return await conclude(messages, reply, question.task, ask, setup, **to_finish)
-
-
-async def _result(call: ToolCall, number: int, question: Question) -> str:
-    if number >= CALLS_PER_TURN:
-        return f"Error: at most {CALLS_PER_TURN} calls are run in one turn."
-    if call.name not in ARGUMENTS:
-        return f"Error: there is no such tool. The tools are {' and '.join(ARGUMENTS)}."
-    name = ARGUMENTS[call.name]
-    value = (_as_object(call.arguments) or {}).get(name)
-    if not isinstance(value, str) or not value.strip() or len(value) > _ARGUMENT_CHARS:
-        return f'Error: give the arguments as {{"{name}": "text of up to {_ARGUMENT_CHARS} characters"}}.'
-    assert question.setup.use_tool is not None
-    return await question.setup.use_tool(question.task, call.name, value.strip())
-
-
-def _with_readable_arguments(call: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
-    """Providers reject a conversation whose earlier call has arguments that are not a JSON object."""
-    if _as_object(call["function"].get("arguments", "")) is not None:
-        return call
-    return {**call, "function": {**call["function"], "arguments": "{}"}}
-
-
-def _as_object(text: str) -> dict[str, object] | None:
-    try:
-        value = json.loads(text)
-    except (ValueError, TypeError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
+    messages.append({"role": "user", "content": question.template("reprompt", format="text", attempt=0)})
+    return await ask(messages, tools=question.tools, tool_choice="none")

@@ -1,7 +1,7 @@
 """Training cases as worked examples: for `--shots`, and for fine-tuning."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,10 @@ from runner.codes import Vocabulary, load_vocabulary
 from runner.errors import InputError
 from runner.prompting.record import parts_for
 from runner.prompting.templates import Prompts
-from runner.strategy.setup import Example, Question, Setup
+from runner.store import Store
+from runner.strategy.question import Example
+from runner.strategy.setup import Setup
+from runner.strategy.similar import SimilarCases
 from runner.tasks import TASKS, Task
 
 
@@ -39,6 +42,22 @@ def draw_examples(dataset: Dataset, task: Task, setup: Setup, seed: int) -> list
     return [_example(train.get(case_id), vocabulary, setup) for case_id in chosen.values()]
 
 
+def similar_examples(
+    dataset: Dataset, setup: Setup, store: Store, model: str
+) -> Callable[[Task, Case], list[Example]]:
+    """What gives each case examples of its own."""
+    train = training_split(dataset, "--shots")
+    similar = SimilarCases(
+        train, store, model, setup.variant.shots, lambda case, task: setup.record(case, parts_for(task))
+    )
+
+    def examples(task: Task, case: Case) -> list[Example]:
+        vocabulary = load_vocabulary(task, dataset.folder)
+        return [_example(each, vocabulary, setup) for each in similar.choose(task, case)]
+
+    return examples
+
+
 def training_chats(
     dataset: Dataset, tasks: Sequence[Task] | None = None, prompts_folder: Path | None = None
 ) -> Iterator[dict[str, Any]]:
@@ -49,7 +68,7 @@ def training_chats(
         for vocabulary in vocabularies:
             if vocabulary.task in case.gold:
                 example = _example(case, vocabulary, setup)
-                opening = Question(vocabulary.task, example.record, (), setup).opening()
+                opening = setup.question(case, vocabulary.task, example.record).messages
                 yield {"messages": [*opening, {"role": "assistant", "content": example.answer}]}
 
 

@@ -1,15 +1,16 @@
-"""What a strategy is given."""
+"""How one row of the leaderboard is asked."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from runner.cases import Case
-from runner.prompting.record import SECTIONS, Record, record_of
+from runner.prompting.record import SECTIONS, Record, parts_for, record_of
 from runner.prompting.templates import Prompts
-from runner.provider.call import Message
 from runner.store.records import ZERO_SHOT
+from runner.strategy.builtin import zero_shot
+from runner.strategy.question import Example, Question, StrategyFunction
 from runner.tasks import TASKS, Task
 
 _EARLIER_ANSWER_CHARS = 1000
@@ -31,6 +32,10 @@ UseTool = Callable[[Task, str, str], Awaitable[str]]
 """Given the task, a tool's name and its one argument, the text to show the model."""
 
 
+async def _no_tools(_name: str, _argument: str) -> str:
+    raise RuntimeError("The tools work only in a run.")
+
+
 @dataclass(frozen=True)
 class Variant:
     """How a model is asked. The defaults are the benchmark's."""
@@ -40,6 +45,16 @@ class Variant:
     shots: int = 0
     without: tuple[str, ...] = ()
     answer_format: str = "text"
+    checksum: str | None = None
+    """Of a user's strategy, or of the template that one of ours adds."""
+    votes: int | None = None
+    example_model: str | None = None
+    """The embedding model that chooses similar examples. With none, they are drawn by the seed."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Its part of a run's identity. A field that is None is left out, so adding one changes no id."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -47,12 +62,19 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Example:
-    """A training case and its right answer."""
+class Strategy:
+    name: str
+    function: StrategyFunction
+    checksum: str | None = None
+    """Of its code, if it is a user's."""
+    turns: int = 1
+    """How many exchanges to leave room for in the model's window."""
+    whole_stay: bool = False
+    """Whether its tasks are steps of one conversation, so that the record must be cut alike for all."""
 
-    patient: str
-    record: Record
-    answer: str
+    @property
+    def is_own(self) -> bool:
+        return self.checksum is not None
 
 
 @dataclass(frozen=True)
@@ -64,7 +86,9 @@ class Setup:
     """What the model's window allows, if that is known."""
     max_tokens: int | None = None
     examples: Mapping[Task, Sequence[Example]] = field(default_factory=dict)
+    similar_examples: Callable[[Task, Case], list[Example]] | None = None
     use_tool: UseTool | None = None
+    strategy: Strategy = field(default=Strategy(ZERO_SHOT, zero_shot))
 
     def record(self, case: Case, parts: Collection[str]) -> Record:
         return record_of(case, [part for part in parts if part not in self.variant.without])
@@ -75,8 +99,24 @@ class Setup:
             task, answer_format=variant.answer_format, tool_turns=variant.tool_turns
         )
 
-    def examples_for(self, task: Task, patient: str) -> list[Example]:
-        others = [example for example in self.examples.get(task, ()) if example.patient != patient]
+    def question(
+        self,
+        case: Case,
+        task: Task,
+        record: Record,
+        examples: Sequence[Example] = (),
+        use_tool: Callable[[str, str], Awaitable[str]] = _no_tools,
+    ) -> Question:
+        variant, shown = self.variant, record.only(parts_for(task))
+        return Question(
+            case.id, case.patient, task, shown, examples, self.prompts, variant.answer_format,
+            variant.tool_turns, use_tool,
+        )  # fmt: skip
+
+    def examples_for(self, task: Task, case: Case) -> list[Example]:
+        if self.similar_examples:
+            return self.similar_examples(task, case)
+        others = [example for example in self.examples.get(task, ()) if example.patient != case.patient]
         return others[: self.variant.shots]
 
     def room_chars(self, record: Record, *, turns: int, examples: Sequence[Example]) -> int | None:
@@ -97,22 +137,3 @@ class Setup:
     def _instruction_chars(self) -> int:
         # The longest, so that the tasks that share a record have it cut alike and still share it.
         return max(len(self.instruction(task)) for task in TASKS)
-
-
-@dataclass(frozen=True)
-class Question:
-    """One question, with its record and examples already cut to fit. There is no gold of the case in it."""
-
-    task: Task
-    record: Record
-    examples: Sequence[Example]
-    setup: Setup
-
-    def opening(self) -> list[Message]:
-        """The role, each example as an exchange, then the record with the instruction."""
-        prompts, instruction = self.setup.prompts, self.setup.instruction(self.task)
-        messages: list[Message] = [{"role": "system", "content": prompts.role}]
-        for example in self.examples:
-            messages.append({"role": "user", "content": prompts.record(example.record) + instruction})
-            messages.append({"role": "assistant", "content": example.answer})
-        return [*messages, {"role": "user", "content": prompts.record(self.record) + instruction}]
