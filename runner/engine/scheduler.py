@@ -149,7 +149,7 @@ class Scheduler:
 
         Otherwise a slow model's reservations pile up, and every other request waits behind them.
         """
-        if self._plan.settings.budget is None or row.in_batch or not (row.asking and row.worst_usd):
+        if not self._budget.is_capped or row.in_batch or not (row.asking and row.worst_usd):
             return True
         sharing = sum(
             bool(it.worst_usd and not it.ended and (it.asking or it.passed < self._funded))
