@@ -104,14 +104,17 @@ def score_texts(
     cache: str | Path | None = None,
     columns: Columns | None = None,
     long: bool = False,
+    labels: str | Path | Iterable[str] | None = None,
+    corrections: str | Path | None = None,
 ) -> Results:
     """Score answers made elsewhere: a mapping of case id to text or to codes, a DataFrame, or a file.
 
     With `cache`, they are recorded there as a run, for `compare` and `report`. `columns` and `long`
-    describe the answers and the data, as they do for `score`.
+    describe the answers and the data, as they do for `score`. `labels` is a file, or the codes themselves.
     """
     layout = Layout.of(columns, long)
     dataset = _load(data, layout.for_cases())
+    given = read_settings({"labels": labels, "corrections": corrections})
     with TemporaryDirectory() as scratch, Store(cache or scratch) as store:
         scored = score_answers(
             store,
@@ -122,6 +125,8 @@ def score_texts(
             matcher=matcher,
             embedding_model=embedding_model,
             layout=layout.for_answers(dataset.layout),
+            labels=given.labels,
+            corrections=given.corrections,
         )
     ids = {"missing_ids": list(scored.missing_ids), "unknown_ids": list(scored.unknown_ids)}
     return Results(scored.summary, ids)

@@ -107,7 +107,8 @@ def table_text(data: bytes, path: Path) -> str:
     for magic, kind in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise InputError(f"{path} is {kind}, not text. Save it as CSV or JSON Lines.")
-    text = decode(data, path).replace("\r\n", "\n").replace("\r", "\n")
+    # A table in UTF-16 has a zero byte in every mark and line end.
+    text = decode(data, path, bare_utf16=b"\0" in data).replace("\r\n", "\n").replace("\r", "\n")
     return fenced[1] + fenced[2] if (fenced := _FENCED.fullmatch(text)) else text
 
 

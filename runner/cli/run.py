@@ -63,6 +63,8 @@ def run(
     prompts: Annotated[list[Path] | None, _option("DIR", "A folder of your own templates. To compare several, give a run file rows.")] = None,
     matcher: Annotated[str | None, _option("NAME", "clinical (the default), or nearest: the paper's rule.")] = None,
     embedding_model: Annotated[str | None, _option("NAME", "The embedding model of --matcher nearest.")] = None,
+    labels: Annotated[Path | None, _option("FILE", "Score within these codes, one on each line.")] = None,
+    corrections: Annotated[Path | None, _option("FILE", "Score with a sheet from `review`, or a table of task,phrase,codes.")] = None,
     vocab: Annotated[Path | None, _option("DIR", "LOINC and ATC maps, for building mimic-demo offline.")] = None,
     as_json: Annotated[bool, _option(None, "Print one JSON object, and all else to stderr.", "--json")] = False,
 ) -> None:  # fmt: skip

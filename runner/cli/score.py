@@ -47,6 +47,14 @@ def score(
         Literal["both", "words", "codes"],
         typer.Option(help="Read each item whole, or by its words alone, or by its code alone."),
     ] = "both",
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE|none", help="Score within these codes. [default: the run's own]"),
+    ] = None,
+    corrections: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE|none", help="Score with a sheet from `review`. [default: the run's own]"),
+    ] = None,
     cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
@@ -59,6 +67,8 @@ def score(
     python -m runner score --matcher nearest
 
     python -m runner score --read words
+
+    python -m runner score --labels top50.txt --corrections review.csv
 
     python -m runner score answers.csv --data codiesp --tasks diagnoses
     """
@@ -93,7 +103,7 @@ def score(
             dataset = None if data is None else open_data(data, layout=layout)
             again = rescore(
                 store, named.run, matcher=matcher, embedding_model=embedding_model, notation=read,
-                dataset=dataset, result=named.invocation,
+                dataset=dataset, result=named.invocation, labels=labels, corrections=corrections,
             )  # fmt: skip
         scored = Scored(again.summary, [], [])
         if again.now_unreadable:
@@ -112,6 +122,7 @@ def score(
         options = {
             "--data": data, "--tasks": tasks, "--name": name, "--matcher": matcher,
             "--embedding-model": embedding_model, "--read": read if read != "both" else None,
+            "--labels": labels and str(labels), "--corrections": corrections and str(corrections),
             "--columns": ",".join(columns or ()), "--cache": str(cache),
         }  # fmt: skip
         words = [word for option, value in options.items() if value for word in (option, value)]
@@ -120,7 +131,7 @@ def score(
             scored = score_answers(
                 store, dataset, file, tasks=chosen, name=name, matcher=matcher or "clinical",
                 embedding_model=embedding_model or DEFAULT_EMBEDDING_MODEL, notation=read,
-                layout=layout.for_answers(dataset.layout),
+                layout=layout.for_answers(dataset.layout), labels=labels, corrections=corrections,
                 command=shlex.join(["python", "-m", "runner", "score", source, *words]),
             )  # fmt: skip
         result = scored.as_json()

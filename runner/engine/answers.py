@@ -54,7 +54,8 @@ class ScoringWorker:
 
     async def baselines(self) -> Baselines:
         if self._baselines is None:  # It may read a training split of several GB.
-            work = asyncio.to_thread(Baselines, self._dataset, list(self._scorers))
+            labels = [scorer.labels for scorer in self._scorers.values()]
+            work = asyncio.to_thread(Baselines, self._dataset, list(self._scorers), labels)
             self._baselines = asyncio.create_task(work)
         return await asyncio.shield(self._baselines)
 

@@ -19,6 +19,7 @@ from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.prompting import truncation
 from runner.prompting.templates import Prompts
 from runner.provider.model import EMBEDDED
+from runner.results.adjustments import adjust, dropped_notes
 from runner.scoring.scorer import Scorer, load_scorer
 from runner.store import Store, runs
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
@@ -116,10 +117,13 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         str(dataset.path or ""), dataset.notice, restricted,
     )  # fmt: skip
     embedding_model = settings.embedding_model or DEFAULT_EMBEDDING_MODEL
+    scorers = {task: load_scorer(task, dataset.folder, settings.matcher, embedding_model) for task in tasks}
+    scorers = adjust(scorers, settings.labels, settings.corrections, dataset)
+    for last in runs.invocations(store, run.id)[:1]:
+        chosen.notices += dropped_notes(last.scorers, {task: it.description for task, it in scorers.items()})
     plan = Plan(
         settings, dataset, run, not runs.has_run(store, run.id), chosen, rows, selection,
-        selection.units(settings.repeats, settings.shard),
-        {task: load_scorer(task, dataset.folder, settings.matcher, embedding_model) for task in tasks},
+        selection.units(settings.repeats, settings.shard), scorers,
     )  # fmt: skip
     for target in plan.targets.values():
         if restricted and plan.in_batch(target):

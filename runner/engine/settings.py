@@ -24,9 +24,9 @@ from runner.provider.arguments import RESERVED_PARAMETERS
 from runner.tasks import Task, as_task
 from runner.toml_files import read_toml
 
-_PATHS = ("data", "cache", "prompts", "providers_dir", "vocab")
+_PATHS = ("data", "cache", "prompts", "providers_dir", "vocab", "labels", "corrections")
 _ROW_NAME_CHARS = 60
-_NAMED_DATA = ("sample", "mimic-demo", "codiesp")
+_NOT_PATHS = {"data": ("sample", "mimic-demo", "codiesp"), "labels": ("none",), "corrections": ("none",)}
 
 
 def _words(value: object) -> object:
@@ -208,6 +208,8 @@ class Settings(ModelSettings):
     prompts: Path | None = None
     matcher: str = "clinical"
     embedding_model: str | None = None
+    labels: Path | tuple[str, ...] | None = None
+    corrections: Path | None = None
     budget: Money | None = None
     precision: Annotated[float, Field(gt=0, lt=0.5)] | None = None
     batch: bool = False
@@ -326,7 +328,7 @@ def _inner_table(table: object, config: Path) -> object:
 
 def _with_paths(values: dict[str, Any], config: Path) -> dict[str, Any]:
     for name in _PATHS:  # A file's paths are relative to the file, so that it works from any folder.
-        if isinstance(value := values.get(name), str) and not (name == "data" and value in _NAMED_DATA):
+        if isinstance(value := values.get(name), str) and value not in _NOT_PATHS.get(name, ()):
             values[name] = config.parent / Path(value).expanduser()
     if isinstance(given := values.get("strategy"), str | list):
         names = _words(given)

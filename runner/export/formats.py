@@ -12,7 +12,7 @@ from runner.errors import InputError
 from runner.export.escaping import for_latex, for_markdown, for_spreadsheet
 from runner.export.names import display_names
 from runner.export.paper import Layout, caveats, matcher_of, overall_layout, paper_layouts
-from runner.export.tables import TABLES, Record
+from runner.export.tables import TABLES, Record, records_of
 from runner.results.sizes import size_of
 from runner.results.summary import Summary
 
@@ -35,9 +35,9 @@ def format_for(name: str | None, out: Path | None) -> str:
 def render(summary: Summary, table: str, format_name: str) -> Iterator[str]:
     """The text of one of `TABLES` in one of `FORMATS`, piece by piece."""
     if format_name == "csv":
-        return _csv(TABLES[table](summary))
+        return _csv(records_of(summary, table))
     if format_name == "jsonl":
-        return json_lines(TABLES[table](summary))
+        return json_lines(records_of(summary, table))
     names = {row.label: row.label for row in summary.run.rows}
     if format_name == "latex":
         names = display_names(summary.run.rows)

@@ -53,6 +53,10 @@ def overall_layout(summary: Summary, names: Mapping[str, str]) -> Layout:
         f"in percent. {' '.join(notes)} {caveats(summary)}"
     )
     headers = ["Model", "Rank", "Micro F1 (95% interval)", "Full-code F1", "Mean F1"]
+    if summary.uncorrected:
+        headers.append("Micro F1 without corrections")
+        for row, line in zip(rows, summary.overall, strict=True):
+            row.append(_percent(summary.uncorrected_f1(line.figures)))
     return Layout("overall", caption, headers, rows)
 
 
@@ -70,6 +74,7 @@ def caveats(summary: Summary) -> str:
     """What every caption ends with."""
     parts = [
         f"From {citation(summary)}{'' if summary.complete else ', incomplete'}.",
+        *summary.adjustment_notes(),
         "Not comparable with the CliBench paper's figures.",
         summary.run.notice,
     ]
@@ -100,10 +105,15 @@ def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> Layout:
         f"{matcher_of(summary, task)}): precision (P), recall (R) and F1 by level, and the mean F1, in "
         f"percent. {'The highest in each column is in bold. ' * bool(bold)}{caveats(summary)}"
     )
+    headers = ["Model", *["P", "R", "F1"] * len(task_counts.levels), "Mean F1"]
+    if summary.uncorrected:
+        headers.append("Mean F1 without corrections")
+        for line, values in zip(lines, figures, strict=True):
+            values.append(summary.uncorrected[task, line.figures.row.label].mean_f1.value)
     return Layout(
         task,
         caption,
-        ["Model", *["P", "R", "F1"] * len(task_counts.levels), "Mean F1"],
+        headers,
         [[_name(line, names), *map(_percent, values)] for line, values in zip(lines, figures, strict=True)],
         spans=[level.capitalize() for level in task_counts.levels],
         bold=frozenset(bold),

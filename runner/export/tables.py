@@ -10,8 +10,17 @@ from runner.results.summary import Summary
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import f1, pooled
 from runner.scoring.items import FLAGS
+from runner.scoring.label_set import LabelSet, within
 
 Record = dict[str, Any]
+
+
+def records_of(summary: Summary, table: str) -> Iterator[Record]:
+    """The rows of one of `TABLES`. If there is a label set or there are corrections, each row names them."""
+    named = {task: summary.adjustments(task) for task in (None, *summary.counts)}
+    if not any(named[None].values()):
+        return TABLES[table](summary)
+    return (record | named[record.get("task")] for record in TABLES[table](summary))
 
 
 def _results(summary: Summary) -> Iterator[Record]:
@@ -27,6 +36,7 @@ def _cases(summary: Summary) -> Iterator[Record]:
     models = {row.label: row.model for row in summary.run.rows}
     for task_counts in summary.counts.values():
         places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+        label_set = task_counts.scope.label_set()
         for page in task_counts.scope.pages():
             gold = dict(page.gold())
             for row_counts in task_counts.rows:
@@ -39,13 +49,13 @@ def _cases(summary: Summary) -> Iterator[Record]:
                             "task": answer.task,
                             "id": answer.case_id,
                             "patient": task_counts.patients[place],
-                            **_answer(answer, depth),
-                            "gold": gold[answer.case_id],
+                            **_answer(answer, depth, label_set),
+                            "gold": within(label_set, gold[answer.case_id]),
                             "text": answer.text,
                         }
 
 
-def _answer(answer: ScoredAnswer, depth: int) -> Record:
+def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> Record:
     totals = pooled(answer.counts)
     counts = [*answer.counts, *[[None] * 3] * (depth - len(answer.counts))]
     return {
@@ -62,7 +72,7 @@ def _answer(answer: ScoredAnswer, depth: int) -> Record:
             for number, level in enumerate(counts, 1)
             for name, count in zip(("tp", "fp", "fn"), level, strict=True)
         },
-        "predicted": list(dict.fromkeys(code for item in answer.items for code in item.codes)),
+        "predicted": within(label_set, (code for item in answer.items for code in item.codes)),
         "unmatched": [item.phrase or item.written for item in answer.items if not item.codes],
     }
 

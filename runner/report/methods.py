@@ -201,6 +201,7 @@ def _scoring(summary: Summary, redactor: Redactor) -> Iterator[str]:
     used = (text + (f" for {listed(own)}" if len(matchers) > 1 else "") for text, own in matchers.items())
     yield f"Answers were parsed into items and mapped to codes by {listed(used)}."
     yield "Refusals and unreadable answers were scored as empty, and unmatched items as false positives."
+    yield from summary.adjustment_notes()
 
     def hierarchy(task: Task) -> str:
         tree = redactor.scrub(str(scorers[task].get("tree")))

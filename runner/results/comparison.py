@@ -30,6 +30,8 @@ _SCORER_PARTS = {
     "parser": "parser versions",
     "scoring": "scoring versions",
     "notation": "parts of the answers that were read",
+    "labels": "label sets",
+    "corrections": "corrections",
 }
 
 

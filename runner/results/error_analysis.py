@@ -215,8 +215,11 @@ def analyse_errors(summary: Summary, task: Task, labels: Iterable[str] | None = 
     rows = {each.row.label: each for each in counts.rows if each.row.label in wanted}
     totals = {label: _Totals(len(vocabulary.levels)) for label in rows}
     places = {case_id: place for place, case_id in enumerate(counts.ids)}
+    label_set = counts.scope.label_set()
     for page in counts.scope.pages():
-        gold = {case_id: Gold(codes, vocabulary) for case_id, codes in page.gold() if case_id in places}
+        gold = {
+            case_id: Gold(codes, vocabulary, label_set) for case_id, codes in page.gold() if case_id in places
+        }
         for label, row in rows.items():
             totals[label].add(
                 (outcome, truncated, cut_off, items, gold[case_id])

@@ -98,7 +98,8 @@ def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Fi
 
 def _terms(row_counts: RowCounts) -> Array:
     levels = f1_terms(row_counts.counts)
-    macro = np.stack([np.nan_to_num(ratio(levels.sum(axis=1))), row_counts.scored], axis=-1)
+    own = ratio(levels.sum(axis=1))  # Within a label set, a case with no gold and no prediction has none.
+    macro = np.stack([np.nan_to_num(own), row_counts.scored & ~np.isnan(own)], axis=-1)
     return np.concatenate([levels, f1_terms(row_counts.first_counts)[:, None], macro[:, None]], axis=1)
 
 

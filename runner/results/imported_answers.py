@@ -18,6 +18,7 @@ from runner.digest import digest
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL
 from runner.parsing import Item, parse
+from runner.results.adjustments import Labels, adjust
 from runner.results.answer_files import GivenAnswer, check_not_notes, given_answers, read_answers
 from runner.results.summary import Summary, summarise
 from runner.scoring.answers import Answer, ScoredAnswer
@@ -60,6 +61,8 @@ def score_answers(
     embedding_model: str = DEFAULT_EMBEDDING_MODEL,
     notation: Notation = "both",
     layout: Layout = Layout(),
+    labels: Labels | None = None,
+    corrections: Path | None = None,
     command: str = "",
 ) -> Scored:
     """Score a file or DataFrame of answers, or a mapping of case id to text (or to a list of codes).
@@ -85,6 +88,7 @@ def score_answers(
     scorers = {
         task: load_scorer(task, dataset.folder, matcher, embedding_model, notation) for task in selection
     }
+    scorers = adjust(scorers, labels, corrections, dataset)
     run = _run(dataset, list(selection), contents)
     for (model, task), own in contents.items():
         entries = iter(own.items())

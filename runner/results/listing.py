@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from runner.results.adjustments import adjustment_fields
 from runner.results.counts import TaskCounts
 from runner.results.resuming import resume_commands
 from runner.scoring.counts import f1
@@ -42,6 +43,7 @@ class ListedResult:
             "matcher": self.scoring.get("matcher"),
             "matcher_version": self.scoring.get("version"),
             "read": self.scoring.get("notation", "both"),
+            **adjustment_fields(list(self.invocation.scorers.values())),
         }
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from runner.cases import Case, Dataset
@@ -9,18 +10,23 @@ from runner.codes import Vocabulary, load_vocabulary, normalise
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.parsing import Item, parse
+from runner.results.adjustments import Labels, adjust
 from runner.results.listing import is_running
 from runner.results.run_data import data_of, layout_of
 from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
 from runner.scoring.answers import Answer, ScoredAnswer
+from runner.scoring.corrections import corrections_in
 from runner.scoring.items import Notation
+from runner.scoring.label_set import LabelSet, labels_in
 from runner.scoring.listed import read_listed
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
 from runner.store.records import Invocation, LeaderboardRow, Run
 from runner.store.result_ids import fingerprint
 from runner.store.results import Scope, scopes
+from runner.strategy.baselines import BASELINES, Baselines
+from runner.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -39,11 +45,14 @@ def rescore(
     notation: Notation = "both",
     dataset: Dataset | None = None,
     result: Invocation | None = None,
+    labels: Labels | None = None,
+    corrections: Path | None = None,
 ) -> Rescored:
     """Record a new invocation over the same cases, which becomes the run's results.
 
-    The matcher and embedding model default to the run's. `dataset` is needed only if the run's data has
-    code pools of its own and has moved. Until the last answer is scored, the old results stand.
+    The matcher, embedding model, labels and corrections default to the run's. `dataset` is needed only if
+    the run's data has moved, and has code pools of its own or baselines that get another label set.
+    Until the last answer is scored, the old results stand.
     `result` is the invocation whose cases to take, by default the latest.
     """
     latest = runs.invocations(store, run.id)[0]
@@ -57,6 +66,7 @@ def rescore(
     scorers = {
         scope.task: todays_scorer(scope, dataset, matcher, embedding_model, notation) for scope in tasks
     }
+    scorers = adjust(scorers, labels, corrections, dataset)
     changed = [scope for scope in tasks if scorers[scope.task].id != old.scorers[scope.task]["id"]]
     now_unreadable = 0
     for page in (page for scope in changed for page in scope.pages()):
@@ -74,7 +84,10 @@ def rescore(
         with store.writing():
             new = runs.begin_invocation(
                 store, run.id, {scope.task: scope.selected() for scope in tasks},
-                command=_resuming(old, matcher, embedding_model),
+                command=_resuming(
+                    old, matcher=matcher, embedding_model=embedding_model, labels=labels,
+                    corrections=corrections,
+                ),
                 settings={**old.settings, "layout": layout.as_json(), "shard": None},
                 scorers={task: scorer.description for task, scorer in scorers.items()},
                 prices=old.prices, sizes=old.sizes,
@@ -100,7 +113,7 @@ def todays_scorer(
         embedding_model=embedding_model or before.get("embedding_model", DEFAULT_EMBEDDING_MODEL),
     )
     chosen.check()
-    return Scorer(vocabulary, chosen, notation)
+    return Scorer(vocabulary, chosen, notation, labels_in(before, scope.task), corrections_in(before))
 
 
 def _vocabulary(scope: Scope, dataset: Dataset | None) -> Vocabulary:
@@ -121,8 +134,14 @@ def score_again(
     """A row's answers: each with its case, as it is stored, and under `scorer`."""
     stored, gold = list(page.answers(row.label)), dict(page.gold())
     answers = [_read_again(each) for each in stored]
+    if row.model in BASELINES and "answers" not in page.run.identity and _had_other_labels(page, row, scorer):
+        answers = _predict_again(page, row, [each.case_id for each in stored], scorer.labels, dataset)
     # A baseline has no words, and is the same yardstick whichever part of a model's answer is read.
-    reader = Scorer(scorer.vocabulary, scorer.matcher) if row.is_baseline else scorer
+    reader = (
+        Scorer(scorer.vocabulary, scorer.matcher, "both", scorer.labels, scorer.corrections)
+        if row.is_baseline
+        else scorer
+    )
     reader.match_ahead([answer.items for answer in answers])
     scored = []
     for old, answer in zip(stored, answers, strict=True):
@@ -134,6 +153,32 @@ def score_again(
         )  # fmt: skip
         scored.append((case, old, new))
     return scored
+
+
+def _had_other_labels(page: Scope, row: LeaderboardRow, scorer: Scorer) -> bool:
+    """In a table, a run's answers may be those of any of its scorers."""
+    source = page.sources[row.label].usual
+    known = (each.scorers.get(page.task, {}) for each in runs.invocations(page.store, page.run.id))
+    own = (each for each in known if source and each.get("id") == source.scorer)
+    before = next(own, page.invocation.scorers[page.task])
+    return before.get("label_codes") != scorer.description.get("label_codes")
+
+
+def _predict_again(
+    page: Scope, row: LeaderboardRow, case_ids: list[str], labels: LabelSet | None, dataset: Dataset | None
+) -> list[Answer]:
+    if dataset is None:
+        raise InputError(
+            "Baselines predict within the label set, so a change of labels needs the run's data. "
+            f"Say where it is: python -m runner score {page.run.id} --data PATH"
+        )
+    baselines = _baselines(dataset, page.task, labels)
+    return [baselines.answer(row.model, dataset.get(case_id), page.task) for case_id in case_ids]
+
+
+@lru_cache(maxsize=1)  # For the pages of one task.
+def _baselines(dataset: Dataset, task: Task, labels: LabelSet | None) -> Baselines:
+    return Baselines(dataset, [task], [labels])
 
 
 def _read_again(stored: ScoredAnswer) -> Answer:
@@ -153,8 +198,7 @@ def _read_again(stored: ScoredAnswer) -> Answer:
     return Answer(outcome, items, stored.text, stored.cut_off, stored.reprompts, stored.truncated)
 
 
-def _resuming(old: Invocation, matcher: str | None, embedding_model: str | None) -> str:
+def _resuming(old: Invocation, **options: object) -> str:
     """The command that resumes the run as it is now scored. Of two values for an option, the last counts."""
-    options = {"--matcher": matcher, "--embedding-model": embedding_model}
-    added = [f"{option} {shlex.quote(value)}" for option, value in options.items() if value]
+    added = [f"--{name.replace('_', '-')} {shlex.quote(str(it))}" for name, it in options.items() if it]
     return " ".join([old.command, *added]) if old.command else ""

@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+from runner.results.adjustments import adjustment_fields, adjustment_notes, table_notes
 from runner.results.choice import choose_labels, choose_tasks
 from runner.results.counts import TaskCounts, load_counts
-from runner.results.figures import Level, figures_of
+from runner.results.figures import Figures, Level, figures_of
 from runner.results.pairs import Pair, TaskTerms, compare_rows
 from runner.results.standings import Standing, rank
 from runner.results.table_contents import TableContents
@@ -40,6 +41,8 @@ class Summary:
     """The id and cases of the run's result that has scored the most, if that is more than these."""
     table: TableContents | None = None
     """For a table over several runs, whose `run` and `invocation` are made up of theirs."""
+    uncorrected: Mapping[tuple[Task | None, str], Figures] = field(default_factory=dict)
+    """If there are corrections, the figures without them, by task (None for overall) and label."""
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else "incomplete"
@@ -70,7 +73,23 @@ class Summary:
     def scoring_warnings(self, *, with_folder: bool = True) -> list[str]:
         """What a reader must know if these are not today's scores of whole answers."""
         found = (scoring_warnings(each.scope, with_folder=with_folder) for each in self.counts.values())
-        return list(dict.fromkeys(chain.from_iterable(found)))
+        in_table = table_notes(self.invocation.scorers, self.table.references) if self.table else ()
+        return list(dict.fromkeys(chain(*found, in_table)))
+
+    def adjustments(self, task: Task | None = None) -> dict[str, Any]:
+        """The label set and corrections of one task, or of all."""
+        return adjustment_fields(
+            [self.invocation.scorers[each] for each in ([task] if task else self.counts)]
+        )
+
+    def adjustment_notes(self) -> list[str]:
+        """The label set and corrections, in words."""
+        return [note for task in self.counts for note in adjustment_notes(task, self.invocation.scorers)]
+
+    def uncorrected_f1(self, figures: Figures) -> float | None:
+        """A row's micro F1 without corrections. None if there are none."""
+        own = self.uncorrected.get((figures.task, figures.row.label))
+        return own.micro_f1.value if own else None
 
     def coverage_notes(self) -> list[str]:
         """What the store holds beyond these figures: a run's wider result, or what a table left out."""
@@ -107,7 +126,7 @@ class Summary:
             "data": self.run.data_name,
             "notice": self.run.notice,
             "scoring_warnings": self.scoring_warnings(),
-            "overall": [_standing(line) for line in self.overall],
+            "overall": [self._standing(line) for line in self.overall],
             "results": [self._result(task, line) for task, line in lines],
         }
 
@@ -129,14 +148,18 @@ class Summary:
 
     def overall_rows(self) -> list[dict[str, Any]]:
         """Flat rows for a dataframe: one for each model that has every task, best first."""
-        return [{"run": self.run.id, **_flat(_standing(line))} for line in self.overall]
+        return [{"run": self.run.id, **_flat(self._standing(line))} for line in self.overall]
+
+    def _standing(self, line: Standing) -> dict[str, Any]:
+        without = {"f1_without_corrections": self.uncorrected_f1(line.figures)}
+        return _standing(line) | self.adjustments(line.figures.task) | without
 
     def _result(self, task: Task, line: Standing) -> dict[str, Any]:
         task_counts, scorer = self.counts[task], self.invocation.scorers[task]
         return {
             "model": line.figures.row.model,
             "task": task,
-            **_standing(line),
+            **self._standing(line),
             "drawn": task_counts.drawn,
             "stopped_early": task_counts.selected < task_counts.drawn,
             "tree": scorer.get("tree"),
@@ -205,7 +228,15 @@ def summarise_scopes(
     return Summary(
         run, invocation, spend, results, rank(overall, overall_pairs), pairs,
         {task_counts.task: task_counts for task_counts in all_counts}, table=table,
+        uncorrected=_uncorrected(own),
     )  # fmt: skip
+
+
+def _uncorrected(own: Sequence[Scope]) -> dict[tuple[Task | None, str], Figures]:
+    if not any("corrections" in scope.invocation.scorers[scope.task] for scope in own):
+        return {}
+    by_task, overall = figures_of([load_counts(replace(scope, uncorrected=True)) for scope in own])
+    return {(each.task, each.row.label): each for each in (*by_task, *overall)}
 
 
 def scoring_warnings(scope: Scope, *, with_folder: bool = True) -> Iterator[str]:
@@ -218,6 +249,7 @@ def scoring_warnings(scope: Scope, *, with_folder: bool = True) -> Iterator[str]
         yield f"An older version scored these results. To score them again, at no cost: {command}"
     if (notation := scorer.get("notation", "both")) != "both":
         yield f"Answers were read by their {notation} alone. To read them whole: {command}"
+    yield from adjustment_notes(scope.task, scope.invocation.scorers)
 
 
 def _standing(line: Standing) -> dict[str, Any]:

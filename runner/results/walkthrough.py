@@ -17,7 +17,8 @@ from runner.results.error_analysis import FLAG_TEXTS
 from runner.results.run_data import data_of, layout_of
 from runner.results.vocabularies import title_of, vocabulary_of
 from runner.scoring.answers import ScoredAnswer, ScoredItem
-from runner.scoring.counts import WRONG, Gold, f1, pooled
+from runner.scoring.counts import NO_LABEL, WRONG, Gold, f1, pooled
+from runner.scoring.label_set import within
 from runner.store import Store
 from runner.store.replies import StoredReply, look_up, messages_of
 from runner.store.results import Scope
@@ -160,7 +161,8 @@ def walkthroughs(
 def _walkthrough(
     scope: Scope, answer: ScoredAnswer, codes: Sequence[str], vocabulary: Vocabulary
 ) -> Walkthrough:
-    gold = Gold(codes, vocabulary)
+    gold = Gold(codes, vocabulary, scope.label_set())
+    codes = within(gold.labels, codes)
     given = {gold.place(code)[0] for item in answer.items for code in item.codes}
     return Walkthrough(
         answer.case_id, answer.task, answer.label, answer.repeat, answer.outcome, answer.reprompts,
@@ -182,7 +184,7 @@ def _walkthrough(
 
 
 def _judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
-    verdicts = {gold.finest: "right", WRONG: "wrong"}
+    verdicts = {gold.finest: "right", WRONG: "wrong", NO_LABEL: "no label"}
     codes = []
     for code in item.codes:
         _, level = gold.place(code)

@@ -72,3 +72,5 @@ class ScoredAnswer:
     reprompts: int = 0
     truncated: bool = False
     cut_off: bool = False
+    uncorrected_counts: Counts | None = None
+    """The score without corrections, if the answer has a phrase that one changed."""

@@ -6,11 +6,12 @@ from itertools import chain
 
 from runner.codes import Vocabulary
 from runner.codes.editions import successors
+from runner.scoring.label_set import LabelSet
 
 Counts = Sequence[Sequence[int]]
 """[tp, fp, fn] for each level, coarse to fine."""
 
-WRONG = -1
+WRONG, NO_LABEL = -1, -2
 
 
 def f1(tp: float, fp: float, fn: float) -> float:
@@ -24,9 +25,13 @@ def pooled(counts: Counts) -> tuple[int, int, int]:
 
 
 class Gold:
-    """One case's gold codes, lifted to every level."""
+    """One case's gold codes, lifted to every level. With `labels`, only labels count, on either side."""
 
-    def __init__(self, codes: Collection[str], vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, codes: Collection[str], vocabulary: Vocabulary, labels: LabelSet | None = None
+    ) -> None:
+        self.labels = labels
+        codes = labels.within(codes) if labels else codes
         self._codes = frozenset(codes)
         self._path, self._marked_path = _paths(vocabulary), _marked_paths(vocabulary)
         self._nodes = self._lift(codes) or [set() for _ in vocabulary.levels]
@@ -45,8 +50,10 @@ class Gold:
         """Lift the prediction to each level, as a set, and compare it with gold.
 
         Each of the `unmatched` items is a false positive at the finest level. Together they are one at
-        each coarser level, as if they were all children of one unknown code.
+        each coarser level, as if they were all children of one unknown code. They are no labels, so within
+        a label set they do not count.
         """
+        unmatched = 0 if self.labels else unmatched
         lifted = self._lift(self._as_gold(predicted)) or [set() for _ in self._nodes]
         counts = []
         for level, (right, given) in enumerate(zip(self._nodes, lifted, strict=True)):
@@ -59,7 +66,7 @@ class Gold:
         """`pooled(count(...))`, in half the time."""
         given = set(chain.from_iterable(map(self._marked_path, self._as_gold(predicted))))
         hits = len(given & self._marked)
-        unknown = unmatched + self.finest if unmatched else 0
+        unknown = unmatched + self.finest if unmatched and not self.labels else 0
         return hits, len(given) - hits + unknown, len(self._marked) - hits
 
     @cached_property
@@ -67,9 +74,12 @@ class Gold:
         return set(chain.from_iterable(map(self._marked_path, self._codes)))
 
     def place(self, code: str) -> tuple[str, int]:
-        """What `code` counts as at the finest level, and the finest level at which it is right, or WRONG."""
+        """What `code` counts as at the finest level, and the finest level at which it is right.
+
+        That is WRONG if there is none, and NO_LABEL if the code is outside the label set.
+        """
         nodes, right = self.measure({code})
-        return nodes.pop(), sum(right) - 1
+        return (nodes.pop(), sum(right) - 1) if nodes else (code, NO_LABEL)
 
     def measure(self, codes: Iterable[str]) -> tuple[set[str], list[int]]:
         """What an answer's codes count as at the finest level, and how many of those are right at each level.
@@ -84,7 +94,7 @@ class Gold:
 
     def _as_gold(self, predicted: Iterable[str]) -> set[str]:
         """A subdivision of a gold code counts as that code, and so does a later edition's successor."""
-        codes = set(predicted)
+        codes = set(self.labels.within(predicted) if self.labels else predicted)
         for code in [code for code in codes - self._codes if code.startswith(self._prefixes)]:
             codes.remove(code)
             codes.add(self._stands_for[max(filter(code.startswith, self._prefixes), key=len)])

@@ -20,7 +20,8 @@ Unanswered = Mapping[str, Sequence[Collection[int]]]
 """By task, positions in the selection for each of the task's rows, in the order of their labels."""
 
 _SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
-_COPIED = f"label, task, case_id, repeat, {_SCORE}, items, text"
+_REST = "items, text, uncorrected_counts"
+_COPIED = f"label, task, case_id, repeat, {_SCORE}, {_REST}"
 _CASE = "run = ? and scorer = ? and label = ? and task = ? and case_id = ?"
 _IN_RESULT = "result is not null and json_extract(scorers, '$.' || task || '.id') = scorer"
 
@@ -85,7 +86,7 @@ def record_result(db: sqlite3.Connection, invocation: str) -> Fingerprint:
 
 def keep_if_replaced(db: sqlite3.Connection, answer: Sequence[object]) -> None:
     """Before `answer`, a row of the table, is saved."""
-    stored = db.execute(f"select {_SCORE}, items, text from answers where {_CASE} and repeat = ?", answer[:6])
+    stored = db.execute(f"select {_SCORE}, {_REST} from answers where {_CASE} and repeat = ?", answer[:6])
     if stored.fetchone() not in (None, tuple(answer[6:])):
         _keep(db, answer[:5])
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from runner.scoring.answers import ScoredAnswer, ScoredItem
+from runner.scoring.label_set import LabelSet, labels_in
 from runner.store.database import Store
 from runner.store.records import Invocation, Reference, Run
 from runner.tasks import TASKS, Task
@@ -52,6 +53,8 @@ class Scope:
     """The gold that these answers were scored against, where the store now has another."""
     shard: tuple[int, int] = (0, 1)
     span: tuple[int, int] = (0, sys.maxsize)
+    uncorrected: bool = False
+    """Whether `counts` gives the scores without corrections."""
 
     @property
     def labels(self) -> list[str]:
@@ -60,6 +63,10 @@ class Scope:
     @property
     def levels(self) -> list[str]:
         return list(self.invocation.scorers[self.task]["levels"])
+
+    def label_set(self) -> LabelSet | None:
+        """What the task is scored within. `gold` and the answers' items still have all their codes."""
+        return labels_in(self.invocation.scorers[self.task], self.task)
 
     def size(self) -> int:
         """How many cases the whole task has selected."""
@@ -94,7 +101,9 @@ class Scope:
 
     def counts(self, label: str) -> Iterator[tuple[str, int, int, str, str, int, int]]:
         """(case id, repeat, reprompts, counts as JSON, the same before reprompts, truncated, cut off)."""
-        return self._answers(label, "a.case_id, repeat, reprompts, counts, first_counts, truncated, cut_off")
+        counts = "coalesce(uncorrected_counts, counts)" if self.uncorrected else "counts"
+        columns = f"a.case_id, repeat, reprompts, {counts}, first_counts, truncated, cut_off"
+        return self._answers(label, columns)
 
     def items(self, label: str) -> Iterator[tuple[str, str, int, int, str]]:
         """(case id, outcome, truncated, cut off, the items as JSON)."""

@@ -206,6 +206,7 @@ def _answer_row(run: str, scorer: str, answer: ScoredAnswer) -> list[object]:
         answer.outcome, answer.reprompts, answer.truncated, answer.cut_off,
         canonical(answer.counts), canonical(answer.first_counts), canonical(answer.turns),
         canonical(answer.items), encodable(answer.text),
+        answer.uncorrected_counts and canonical(answer.uncorrected_counts),
     ]  # fmt: skip
 
 

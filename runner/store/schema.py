@@ -226,3 +226,9 @@ def add_results(db: Database) -> None:
 def add_budget(db: Database) -> None:
     # One row, if all that the store buys is capped. A merge leaves it alone.
     db.execute("create table budget (nano_usd integer not null)")
+
+
+@migrations()
+def add_uncorrected_counts(db: Database) -> None:
+    # An answer's counts without corrections. Null if none of them changed it.
+    db.execute("alter table answers add column uncorrected_counts text")

@@ -1,4 +1,4 @@
-"""Predictions that need no model. Each gives as many codes as an average case has."""
+"""Predictions that need no model. Each gives as many codes as an average case has, within any label set."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -8,6 +8,7 @@ from runner.cases import Case, Dataset
 from runner.codes import normalise
 from runner.parsing import Item
 from runner.scoring.answers import Answer
+from runner.scoring.label_set import LabelSet, within
 from runner.tasks import TASKS, Task
 
 FREQUENT, HISTORY = "baseline/frequent", "baseline/history"
@@ -48,7 +49,10 @@ class _GoldCounts:
 class Baselines:
     """Counts come from the training split, else from all the other patients' cases, whatever the limit."""
 
-    def __init__(self, dataset: Dataset, tasks: Sequence[Task]) -> None:
+    def __init__(
+        self, dataset: Dataset, tasks: Sequence[Task], labels: Iterable[LabelSet | None] = ()
+    ) -> None:
+        self._labels = {each.task: each for each in labels if each}
         self._counts = {task: _GoldCounts() for task in tasks}
         for gold in dataset.train_gold() or ():
             self._add(gold, None, tasks)
@@ -64,11 +68,13 @@ class Baselines:
             codes = counts.commonest(case.patient)
         else:
             written = (normalise(task, entry.split()[0]) for entry in case.history if entry.strip())
-            codes = list(dict.fromkeys(filter(None, written)))[: counts.average_size(case.patient) or None]
+            codes = within(self._labels.get(task), filter(None, written))
+            codes = codes[: counts.average_size(case.patient) or None]
         items = [Item(code, None) for code in codes]
         return Answer("list" if codes else "none", items, "\n".join(codes) or "None")
 
     def _add(self, gold: Mapping[Task, Sequence[str]], patient: str | None, tasks: Iterable[Task]) -> None:
         for task in tasks:
             if codes := gold.get(task):
-                self._counts[task].add(codes, patient)
+                labels = self._labels.get(task)
+                self._counts[task].add(labels.within(codes) if labels else codes, patient)

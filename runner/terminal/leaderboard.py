@@ -35,18 +35,18 @@ def print_leaderboard(console: Console, summary: Summary) -> None:
         task_counts = summary.counts[task]
         tree = summary.invocation.scorers[task].get("tree", "")
         heading(console, task.capitalize(), f"{size_of(summary, task)}; {tree}")
-        _print_ranking(console, lines, with_cost=len(summary.results) == 1)
+        _print_ranking(console, summary, lines, with_cost=len(summary.results) == 1)
         if any(line.figures.scored for line in lines):
             console.print()
             _print_levels(console, lines, task_counts.levels)
     if len(summary.results) > 1 and summary.overall:
         heading(console, "Overall", size_of(summary, None))
-        _print_ranking(console, summary.overall, with_cost=True)
+        _print_ranking(console, summary, summary.overall, with_cost=True)
     console.print()
     _print_key(console, summary)
 
 
-def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bool) -> None:
+def _print_ranking(console: Console, summary: Summary, lines: Sequence[Standing], *, with_cost: bool) -> None:
     figures = [line.figures for line in lines]
     columns: list[Column] = [
         ("Micro\nF1", lambda each: score(each.micro_f1.value)),
@@ -55,6 +55,8 @@ def _print_ranking(console: Console, lines: Sequence[Standing], *, with_cost: bo
         ("Re-\nasked", lambda each: MISSING if each.row.is_baseline else share(each.reprompt_rate)),
     ]
     extras: list[Column] = []
+    if summary.uncorrected:
+        extras.append(("Uncor-\nrected", lambda each: score(summary.uncorrected_f1(each))))
     if any(each.scored < each.cases for each in figures):
         extras.append((f"Scored\nof {figures[0].cases}", lambda each: str(each.scored)))
     if len({each.patients for each in figures if each.scored}) > 1:
@@ -133,6 +135,8 @@ def _style(line: Standing) -> str:
 def _print_key(console: Console, summary: Summary) -> None:
     lines = [*summary.overall, *(line for lines in summary.results.values() for line in lines)]
     note(console, "Micro F1 pools all levels; Code F1 is the full code alone. Re-asked: reprompted.")
+    if summary.uncorrected:
+        note(console, "Uncorrected: micro F1 without the corrections.")
     if summary.truncated or summary.cut_off:
         note(console, "Record cut: answers given on a shortened record. Cut off: ended by the cap.")
     else:

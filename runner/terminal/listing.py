@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from runner.results.adjustments import adjustment_fields
 from runner.results.listing import ListedResult, ListedRun
 from runner.scoring.scorer import is_current
 from runner.terminal.tables import one_line
@@ -54,6 +55,8 @@ def _result(each: ListedResult) -> str:
     parts += ["incomplete"] * (not each.complete)
     parts.append(f"{each.scoring.get('matcher')} matcher")
     parts += [f"{each.scoring.get('notation')} alone"] * (each.scoring.get("notation", "both") != "both")
+    adjusted = adjustment_fields(list(each.invocation.scorers.values()))
+    parts += [f"{it.replace('_', ' ')} {adjusted[it]}" for it in ("label_set", "corrections") if adjusted[it]]
     parts += ["older version"] * (not is_current(each.scoring))
     return f"result {each.invocation.result}: {', '.join(parts)}"
 

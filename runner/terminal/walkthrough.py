@@ -11,7 +11,7 @@ from runner.results.walkthrough import JudgedItem, Walkthrough
 from runner.terminal.tables import cell, heading, new_table, note, one_line, score
 from runner.text import printable
 
-_COLOURS = {"right": "green", "found": "green", "wrong": "red", "missed": "red"}
+_COLOURS = {"right": "green", "found": "green", "wrong": "red", "missed": "red", "no label": "dim"}
 _SENT = ("system", "user", "record")
 
 

@@ -3,7 +3,7 @@
 
 (() => {
   const MOST_LISTED = 300;
-  const VERDICT_CLASSES = { right: "right", found: "right", wrong: "wrong", missed: "wrong", "no match": "wrong" };
+  const VERDICT_CLASSES = { right: "right", found: "right", wrong: "wrong", missed: "wrong", "no match": "wrong", "no label": "" };
   const { texts, cases } = JSON.parse(document.getElementById("case-content").textContent);
   const root = document.getElementById("cases");
   const [search, status, list, pane, bar] = ["input", "[role=status]", ".found", ".case", ".controls"].map((part) => root.querySelector(part));
