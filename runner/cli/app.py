@@ -22,6 +22,7 @@ from runner.cli import (
     parse,
     providers,
     report,
+    review,
     run,
     runs,
     score,
@@ -33,7 +34,8 @@ from runner.version import __version__
 
 _COMMANDS = (
     run.run, providers.providers, runs.runs, show.show, compare.compare, report.report, export.export,
-    score.score, merge.merge, budget.budget, parse.parse, match.match,
+    score.score,
+    review.review, merge.merge, budget.budget, parse.parse, match.match,
 )  # fmt: skip
 
 

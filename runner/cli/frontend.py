@@ -14,17 +14,18 @@ from typing import NoReturn
 from rich.console import Console
 
 from runner.build.named import open_data
+from runner.cases import Dataset
 from runner.engine.execution import Execution
 from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
-from runner.engine.run import quoted, run
+from runner.engine.run import Ending, quoted, run
 from runner.engine.settings import Settings
 from runner.errors import InputError
 from runner.store.records import Invocation
 from runner.terminal.console import make_console
 from runner.terminal.ending import print_ending
 from runner.terminal.leaderboard import print_leaderboard
-from runner.terminal.live import Display
+from runner.terminal.live import CountDisplay, Display
 from runner.terminal.quote import print_quote
 
 _LAST_MOMENT_S = 1.5
@@ -50,13 +51,23 @@ def evaluate(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> 
         print_leaderboard(console, ending.summary)
     print_ending(console, ending)
     if ending.interrupts:
-        _leave(ending.exit_status)
+        leave(ending.exit_status)
     return ending.exit_status
 
 
+def ask_for_review(settings: Settings, phrases: Dataset, *, dry_run: bool, yes: bool) -> Ending | None:
+    """Do the asking of `review --with`. A dry run has no ending."""
+    console = make_console(stderr=True)
+    if not dry_run:
+        return run(settings, phrases, _CommandLine(console, yes=yes, display=CountDisplay))
+    with quoted(settings, phrases) as (quote, _):
+        print_quote(console, quote, by_task=True)
+    return None
+
+
 class _CommandLine:
-    def __init__(self, console: Console, *, yes: bool) -> None:
-        self._console, self._yes = console, yes
+    def __init__(self, console: Console, *, yes: bool, display: type[Display] = Display) -> None:
+        self._console, self._yes, self._display = console, yes, display
         self.command = _command_line()
 
     def show(self, quote: Quote) -> None:
@@ -75,12 +86,12 @@ class _CommandLine:
             raise InputError("The quote was declined. Nothing was sent.")
 
     def execute(self, execution: Execution) -> Invocation:
-        display = Display(self._console, execution.progress)
+        display = self._display(self._console, execution.progress)
         signals = 0
 
         def leave_now() -> None:
             display.close()
-            _leave(130)
+            leave(130)
 
         async def main() -> Invocation:
             loop = asyncio.get_running_loop()
@@ -106,7 +117,7 @@ class _CommandLine:
             return run_and_close(asyncio.new_event_loop(), main())
 
 
-def _leave(status: int) -> NoReturn:
+def leave(status: int) -> NoReturn:
     """Exit without waiting for threads that are still loading or running a model."""
     sys.stdout.flush()
     sys.stderr.flush()

@@ -112,8 +112,9 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
     if any(model in chosen.row_names for model in chosen.models):
         identity |= _rows_identity(rows, dataset, settings.seed)
         chosen.notices += _flags_kept_from_rows(settings)
+    run_id = runs.review_id(identity) if settings.is_review else runs.run_id(identity)
     run = Run(
-        runs.run_id(identity), time.time(), identity, tuple(each.row for each in rows), dataset.name,
+        run_id, time.time(), identity, tuple(each.row for each in rows), dataset.name,
         str(dataset.path or ""), dataset.notice, restricted,
     )  # fmt: skip
     embedding_model = settings.embedding_model or DEFAULT_EMBEDDING_MODEL

@@ -219,10 +219,21 @@ class Settings(ModelSettings):
 
     _flags: dict[str, Any] = PrivateAttr(default_factory=dict)
     _votes: int = PrivateAttr(default=1)
+    _is_review: bool = PrivateAttr(default=False)
 
     @property
     def votes(self) -> int:
         return self._votes
+
+    @property
+    def is_review(self) -> bool:
+        return self._is_review
+
+    def for_review(self) -> "Settings":
+        """The cases are another run's phrases, and what is made of them is no result."""
+        settings = self.model_copy()
+        settings._is_review = True
+        return settings
 
     def for_voting(self) -> "Settings":
         """The repeats are the samples of a vote, and so each case has one answer."""

@@ -9,6 +9,8 @@ from runner.tasks import Task
 ZERO_SHOT = "zero-shot"
 TABLE = "table-"
 """How the id of a table over several runs starts. It is a name for files, and is not stored."""
+REVIEW = "review-"
+"""How the id of a model's review of phrases starts. It is stored as a run is, and never listed with them."""
 
 State = Literal["running", "complete", "incomplete", "interrupted"]
 

@@ -14,7 +14,7 @@ from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
 from runner.store import result_ids
 from runner.store.database import Store
-from runner.store.records import TABLE, Invocation, LeaderboardRow, Reference, Run, State
+from runner.store.records import REVIEW, TABLE, Invocation, LeaderboardRow, Reference, Run, State
 from runner.tasks import Task
 from runner.text import encodable
 
@@ -24,6 +24,11 @@ _INVOCATION = "id, run, started_at, state, owner, command, settings, scorers, si
 
 def run_id(identity: Mapping[str, Any]) -> str:
     return digest(identity)[:10]
+
+
+def review_id(identity: Mapping[str, Any]) -> str:
+    """It stays the same as the tasks that are left to review become fewer."""
+    return REVIEW + run_id({**identity, "tasks": None})
 
 
 def save_run(store: Store, run: Run) -> None:
@@ -42,11 +47,11 @@ def has_run(store: Store, run: str) -> bool:
 
 
 def all_runs(store: Store) -> list[Run]:
-    """Every run, the one last worked on first."""
+    """Every run that is no review, the one last worked on first."""
     runs = []
     for identifier, created_at, text in store.rows(
         "select runs.id, created_at, definition from runs join invocations on run = runs.id "
-        "group by runs.id order by max(started_at) desc"
+        f"where runs.id not like '{REVIEW}%' group by runs.id order by max(started_at) desc"
     ):
         definition = json.loads(text)
         rows = tuple(

@@ -3,6 +3,8 @@
 Their columns are documented, so add to them but never rename one.
 """
 
+from runner.store.records import REVIEW
+
 _F1 = "coalesce(2.0 * {tp} / nullif(2 * {tp} + {fp} + {fn}, 0), 0.0)"
 _SUMS = f"""sum(tp) as tp, sum(fp) as fp, sum(fn) as fn,
     1.0 * sum(tp) / max(sum(tp) + sum(fp), 1) as precision,
@@ -10,7 +12,7 @@ _SUMS = f"""sum(tp) as tp, sum(fp) as fp, sum(fn) as fn,
     {_F1.format(tp="sum(tp)", fp="sum(fp)", fn="sum(fn)")}"""
 
 VIEWS: dict[str, str] = {
-    "run_list": """
+    "run_list": f"""
 select runs.id as run, datetime(created_at, 'unixepoch') as created, i.id as invocation, i.state,
     json_extract(definition, '$.data_name') as data,
     json_extract(definition, '$.identity.data') as data_checksum,
@@ -20,6 +22,7 @@ select runs.id as run, datetime(created_at, 'unixepoch') as created, i.id as inv
     i.command, i.result
 from runs join invocations i
     on i.id = (select id from invocations where run = runs.id order by started_at desc limit 1)
+where runs.id not like '{REVIEW}%'
 """,
     "case_answers": """
 select r.run, a.label as model, a.task, a.case_id, c.patient, a.repeat, a.outcome, a.reprompts,

@@ -54,7 +54,7 @@ class Display:
                     if self._live and ticks % _TICKS_PER_FRAME == 0:
                         self._draw(self._live)
                     elif not self._live and time.monotonic() >= next_line:
-                        self._console.print(plain_line(self._progress), soft_wrap=True)
+                        self._console.print(self._line(), soft_wrap=True)
                         gap_s = min(2 * gap_s, _LONGEST_GAP_S)
                         next_line = time.monotonic() + gap_s
                     ticks += 1
@@ -63,6 +63,9 @@ class Display:
                 if self._live:
                     self._draw(self._live)
                     self._live.stop()
+
+    def _line(self) -> str | Text:
+        return plain_line(self._progress)
 
     def _show_notes(self) -> None:
         for note in self._progress.notes[self._notes_shown :]:
@@ -74,3 +77,14 @@ class Display:
         live.update(
             frame(self._progress, width, height, ascii_only=self._console.options.ascii_only), refresh=True
         )
+
+
+class CountDisplay(Display):
+    """For requests whose replies have no score."""
+
+    def _line(self) -> str:
+        whole = self._progress.whole
+        return f"Answered {whole.done:,} of {whole.total:,}."
+
+    def _draw(self, live: Live) -> None:
+        live.update(self._line(), refresh=True)

@@ -18,7 +18,7 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     sizes = ", ".join(f"{task} {len(ids):,}" for task, ids in plan.selection.cases.items())
     heading(
         console,
-        f"{'New run' if plan.is_new else 'Resuming run'} {plan.run.id}",
+        f"{'New' if plan.is_new else 'Resuming'}{'' if plan.settings.is_review else ' run'} {plan.run.id}",
         f"{plan.dataset.name}: {sizes}",
     )
     for notice in plan.chosen.notices:
