@@ -32,6 +32,8 @@ class Correction:
 def read_corrections(path: Path, vocabularies: Mapping[Task, Vocabulary]) -> dict[Task, Corrections]:
     """The corrections of each of these tasks that has any. Raises InputError, which quotes no phrase."""
     found = corrections_by_phrase(path, vocabularies)
+    if not found and next(sheet_rows(path), None) is None:
+        raise InputError(f"{path} has no rows. Corrections have the columns task, phrase and codes.")
     checksum = digest(sorted([*key, sorted(it.codes), it.model_labelled] for key, it in found.items()))[:12]
     by_task = {
         task: Corrections(

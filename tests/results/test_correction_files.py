@@ -80,6 +80,7 @@ def test_a_blank_cell_changes_nothing(tmp_path, caplog):
         (f"{HEAD}diagnoses,secret,I10 or E11.9\n", "line 2.*shape"),
         (f"{HEAD}diagnoses,secret,-\n", "line 2.*Write none"),
         (f"{HEAD}diagnoses,secret,I10\ndiagnoses,Secret,none\n", "line 3: line 2 gives the same phrase"),
+        ("", "no rows"),
         (f"{HEAD}secret,a,I10\n", "line 2, column 'task'"),
         (f"{HEAD}diagnoses,#NAME?,I10\n", "formula"),
         ("task,phrase,fix\nlabs,secret,2951-2\n", "no column 'codes', only 'task', 'phrase', 'fix'"),

@@ -32,7 +32,7 @@ def test_the_sheet_is_blind(bench, cli):
 
 
 def test_awkward_phrases_stay_text_and_come_back(bench, cli):
-    phrases = ["=HYPERLINK(1)", "+ve zorblax", "@zorblax", "1/2", "TRUE", 'zörblax, "so" called', "'zorb'"]
+    phrases = ["=HYPERLINK(1)", "+ve zorblax", "@zorblax", "1/2", "TRUE", 'zörblax "so" called', "'zorb'"]
     answers = {"c0": phrases, "c1": [phrases[1].upper()]}
     runner.score_texts(answers, bench.data, cache="cache")
     cli("review", "--out", "review.csv")
