@@ -15,12 +15,14 @@ import typer
 from runner.cli import (
     budget,
     build,
+    bundle,
     compare,
     export,
     match,
     merge,
     parse,
     providers,
+    purge,
     report,
     review,
     run,
@@ -34,8 +36,8 @@ from runner.version import __version__
 
 _COMMANDS = (
     run.run, providers.providers, runs.runs, show.show, compare.compare, report.report, export.export,
-    score.score,
-    review.review, merge.merge, budget.budget, parse.parse, match.match,
+    score.score, review.review, merge.merge, budget.budget, bundle.bundle, purge.purge, parse.parse,
+    match.match,
 )  # fmt: skip
 
 

@@ -119,7 +119,16 @@ def load_vocabulary(task: Task, dataset: Path | None = None) -> Vocabulary:
 
 @lru_cache(maxsize=8)
 def _of_dataset(task: Task, path: Path, _modified_ns: int) -> Vocabulary:
-    pool = read_pool(path)
+    return _of_pool(task, read_pool(path))
+
+
+@lru_cache(maxsize=8)
+def vocabulary_from(task: Task, pool_bytes: bytes) -> Vocabulary:
+    """The vocabulary of a dataset that has this pool file."""
+    return _of_pool(task, Pool.from_bytes(pool_bytes))
+
+
+def _of_pool(task: Task, pool: Pool) -> Vocabulary:
     if task != "diagnoses":
         return Vocabulary(task, pool)
     current = _built_in(task).pool

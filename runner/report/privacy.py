@@ -22,8 +22,7 @@ class Redactor:
     def __init__(self, run: Run, *, cases: bool) -> None:
         self.cases = cases
         self._restricted = run.restricted
-        parameters = [run.settings_of(row).get("parameters") for row in run.rows]
-        self._secrets = sorted(set(_secrets(parameters, False)), key=len, reverse=True)
+        self._secrets = sorted(secrets_of(run), key=len, reverse=True)
 
     def least_patients(self, group: str) -> int:
         """A group of the user's own may hold anything, such as a record number or a doctor's name."""
@@ -39,6 +38,11 @@ class Redactor:
         for secret in self._secrets:
             text = text.replace(secret, "(hidden)")
         return _FOLDERS.sub("", _URL.sub(r"\1\2", text))
+
+
+def secrets_of(run: Run) -> set[str]:
+    """The values of those of a run's parameters whose names suggest a secret."""
+    return set(_secrets([run.settings_of(row).get("parameters") for row in run.rows], False))
 
 
 def _secrets(value: Any, is_secret: bool) -> Iterator[str]:

@@ -5,13 +5,21 @@ from pathlib import Path
 
 from runner.codes import Vocabulary, load_vocabulary
 from runner.codes.loinc import code_title
+from runner.codes.vocabulary import vocabulary_from
 from runner.errors import InputError
+from runner.store.pools import stored_pools
 from runner.store.results import Scope
 
 
 def vocabulary_of(scope: Scope) -> Vocabulary:
     """The run's own if it is still to be had, else that of its data as it is now, else the built-in one."""
-    path, found = Path(scope.run.data_path), []
+    path, bundled = (
+        Path(scope.run.data_path),
+        stored_pools(scope.store, scope.run.identity["data"], scope.task),
+    )
+    found = [vocabulary_from(scope.task, pool) for pool in bundled]
+    if own := next((each for each in found if is_own(each, scope)), None):
+        return own
     for folder in (path, None, path.parent):
         with suppress(InputError, OSError):
             found.append(load_vocabulary(scope.task, folder))

@@ -97,7 +97,7 @@ class Store:
         with self._errors():
             if not self._empty_log():
                 raise StoreError(f"Another program is reading {self.path}. Close it, and try again.")
-            self._connection.execute("pragma secure_delete = on").fetchall()
+            self._connection.execute("pragma main.secure_delete = on").fetchall()
             with FileLock(self.folder / f"{FILE_NAME}.lock", mode=0o600):
                 self._erasing.touch(0o600)
                 with self._transaction() as db:
@@ -110,14 +110,14 @@ class Store:
 
     def _erase(self) -> bool:
         """Rewrite the file from its live rows, since old text lingers in free pages and inside used ones."""
-        self._connection.execute("vacuum")
+        self._connection.execute("vacuum main")
         if done := self._empty_log():
             self._erasing.unlink()
         return done
 
     def _empty_log(self) -> bool:
         self._connection.execute(f"pragma busy_timeout = {_READER_PATIENCE_S * 1000}").fetchall()
-        busy, *_ = self._connection.execute("pragma wal_checkpoint(truncate)").fetchone()
+        busy, *_ = self._connection.execute("pragma main.wal_checkpoint(truncate)").fetchone()
         self._connection.execute(f"pragma busy_timeout = {_BUSY_TIMEOUT_S * 1000}").fetchall()
         return not busy
 

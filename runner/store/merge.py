@@ -5,11 +5,12 @@ from collections import defaultdict
 from runner.store import decisions, result_ids
 from runner.store.database import Store
 
-# Not `spend`, which triggers keep in step with `calls`, nor `selection` and `former_gold`, which go apart.
-_TABLES = (
+COPIED_TABLES = (
     "messages", "requests", "replies", "rejections", "tool_results", "model_sizes",
-    "calls", "jobs", "uploads", "runs", "invocations", "cases", "answers",
+    "calls", "jobs", "uploads", "runs", "invocations", "cases", "answers", "pools",
 )  # fmt: skip
+OTHER_TABLES = ("spend", "budget", "decisions", "doubtful", "selection", "former_gold")
+"""Triggers fill `spend`, a store keeps its own `budget`, and the others have rules of their own."""
 # Where both stores have a reply to a request, this one's stands, and a decision on the other does not apply.
 _THEIR_DECISIONS = (
     "select theirs.* from other.decisions theirs left join main.replies ours using (key) "
@@ -50,11 +51,16 @@ def merge_into(store: Store, other: Store) -> int:
         db.execute(f"insert into main.selection select * from other.selection where {unfinished}")
         added = {
             table: db.execute(f"insert or ignore into {table} select * from other.{table}").rowcount
-            for table in _TABLES
+            for table in COPIED_TABLES
         }
+        db.execute(  # A bundle or a purge may have left a rejected request without its prompt.
+            "update requests set messages = theirs.messages, parameters = theirs.parameters "
+            "from other.requests as theirs where requests.key = theirs.key and requests.messages = '[]'"
+        )
         db.execute(
             "update calls set state = theirs.state, nano_usd = theirs.nano_usd from other.calls as theirs "
-            "where calls.id = theirs.id and calls.state = 'sent' and theirs.state != 'sent'"
+            "where calls.id = theirs.id and calls.state = 'sent' and theirs.state != 'sent' "
+            "and calls.job is theirs.job"  # A bundle has no jobs, and so writes their calls off.
         )
         db.execute(
             "update jobs set state = theirs.state, file_id = theirs.file_id, "

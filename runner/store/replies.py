@@ -36,7 +36,9 @@ def save_request(store: Store, request: Request) -> None:
             if not store.row("select 1 from messages where hash = ?", [message_hash]):
                 db.execute("insert into messages values (?, ?)", [message_hash, canonical(message)])
         db.execute(
-            "insert or ignore into requests values (?, ?, ?, ?, ?, ?)",
+            # A bundle or a purge may have left a rejected request without its prompt.
+            "insert into requests values (?, ?, ?, ?, ?, ?) on conflict (key) do update "
+            "set messages = excluded.messages, parameters = excluded.parameters where messages = '[]'",
             [
                 request.key, request.model, request.endpoint,
                 canonical(request.message_hashes), canonical(request.parameters), request.repeat,

@@ -232,3 +232,17 @@ def add_budget(db: Database) -> None:
 def add_uncorrected_counts(db: Database) -> None:
     # An answer's counts without corrections. Null if none of them changed it.
     db.execute("alter table answers add column uncorrected_counts text")
+
+
+_POOLS = """
+create table pools (
+    -- The code pool files of the data with checksum `data`. Only a bundle brings them.
+    data text not null, task text not null, checksum text not null, pool blob not null,
+    primary key (data, task, checksum)
+)
+"""
+
+
+@migrations()
+def add_pools(db: Database) -> None:
+    db.execute(_POOLS)

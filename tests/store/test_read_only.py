@@ -22,6 +22,8 @@ READING = (
     ["compare", "--json"],
     ["export", "--format", "csv"],
     ["report", "--cases", "--out", "report.html"],
+    ["show", "--all"],
+    ["budget", "--json"],
 )
 
 
@@ -92,7 +94,9 @@ def test_a_command_that_must_write_says_so_and_a_quote_need_not(read_only, cli):
     assert cli(*run, "--dry-run", "--cache", "warm").status == 0
     commands = [run, ["merge", "other"], ["score", cli("runs", "--json").json["runs"][0]["run"]]]
     commands[2] += ["--read", "codes"]
+    commands += [["budget", 5], ["purge", "--model", "a/one", "--yes"]]
     fill("other").close()
+    assert cli(*commands[4], "--cache", "other", "--dry-run").status == 0
     assert cli(*commands[2], "--cache", "other").status == 0
     for path in (Path("other"), *Path("other").iterdir()):
         path.chmod(0o755)
