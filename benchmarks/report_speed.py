@@ -30,10 +30,10 @@ def main() -> None:
         folder = given.keep or Path(scratch)
         with Store(folder) as store:
             run = fill_store(store, models=given.models, cases=given.cases)
-            start = time.perf_counter()
+            start = time.process_time()
             query = "select items from answers where run = ?"
             items = sum(len(json.loads(text)) for (text,) in store.rows(query, [run.id]))
-            reading_s = time.perf_counter() - start
+            reading_s = time.process_time() - start
         out = folder / "report.html"
         command = [sys.executable, "-m", "runner", "report", "--cache", str(folder), "--out", str(out)]
         start = time.perf_counter()
@@ -42,9 +42,10 @@ def main() -> None:
         report_s = time.perf_counter() - start
         if status:
             sys.exit("The report failed.")
+        cpu_s = usage.ru_utime + usage.ru_stime
         print(f"{given.models} models x {len(TASKS)} tasks x {given.cases:,} cases, {items:,} items")
-        print(f"report       {report_s:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU)")
-        print(f"             {report_s / reading_s:.1f} times as long as reading the items once")
+        print(f"report       {report_s:.1f} s ({cpu_s:.1f} s of CPU)")
+        print(f"             {cpu_s / reading_s:.1f} times the CPU of reading the items once")
         print(f"peak memory  {usage.ru_maxrss / (2**20 if sys.platform == 'darwin' else 2**10):.0f} MB")
         print(f"file         {out.stat().st_size / 2**20:.1f} MB")
 

@@ -1,6 +1,9 @@
 """`report`: write a run's HTML report."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +45,7 @@ def report(
 
     if case_limit and not cases:
         raise InputError("--case-limit goes with --cases.")
-    with Store(cache, create=False) as store:
+    with Store(cache, create=False) as store, _sparing_the_cpu():
         summary = load_summary(
             store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
         )
@@ -63,3 +66,16 @@ def report(
             "The data is restricted: do not share it." if summary.run.restricted else "Share it with care."
         )
         note(stderr, f"Warning: this report holds record text, model text and case ids. {advice}", "yellow")
+
+
+@contextmanager
+def _sparing_the_cpu() -> Iterator[None]:
+    """A report reads millions of lists with no cycles, and its matrix products are too small for threads."""
+    from threadpoolctl import threadpool_limits
+
+    gc.disable()
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        gc.enable()

@@ -11,7 +11,7 @@ from typing import Any
 from runner.report.privacy import Redactor
 from runner.results.error_analysis import FLAG_TEXTS, Common, ErrorAnalysis, analyse_errors
 from runner.results.labels import short_names
-from runner.results.origins import citation
+from runner.results.origins import citation, identity_of
 from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.subgroups import subgroups
@@ -21,6 +21,7 @@ from runner.tasks import Task
 
 OVERALL = "overall"
 _CHART_NAME_WIDTH = 38
+_ADJUSTMENTS = {"labels": "within a label set", "corrections": "with corrected phrases"}
 
 
 def row_names(summary: Summary, redactor: Redactor) -> dict[str, str]:
@@ -44,15 +45,22 @@ def content(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> d
     index = {label: place for place, label in enumerate(names)}
     short = short_names(names.values(), _CHART_NAME_WIDTH)
     baselines = {row.label for row in summary.run.rows if row.is_baseline}
+    imported = {row.label for row in summary.run.rows if "answers" in identity_of(summary, row)}
     return {
         "rows": [
-            {"name": name, "short": short[name], "baseline": label in baselines}
+            {
+                "name": name,
+                "short": short[name],
+                "baseline": label in baselines,
+                "imported": label in imported,
+            }
             for label, name in names.items()
         ],
         "data": redactor.scrub(summary.run.data_name),
         "source": citation(summary),
         "notice": summary.run.notice,
         "sizes": {task or OVERALL: size_of(summary, task) for task in (None, *summary.counts)},
+        "scoring": {task or OVERALL: _unusual_scoring(summary, task) for task in (None, *summary.counts)},
         "incomplete": [
             name
             for name, lines in boards(summary).items()
@@ -89,6 +97,14 @@ def content(summary: Summary, names: Mapping[str, str], redactor: Redactor) -> d
             for task in summary.counts
         },
     }
+
+
+def _unusual_scoring(summary: Summary, task: Task | None) -> list[str]:
+    """What a chart must say of its scoring, to be read rightly on its own."""
+    scorers = [summary.invocation.scorers[each] for each in ([task] if task else summary.counts)]
+    remarks = [text for part, text in _ADJUSTMENTS.items() if any(part in scorer for scorer in scorers)]
+    notations = {scorer.get("notation", "both") for scorer in scorers} - {"both"}
+    return remarks + [f"by {notation} alone" for notation in sorted(notations)]
 
 
 def _rounded(found: Estimate) -> list[float | None]:

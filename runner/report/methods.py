@@ -72,7 +72,7 @@ def _cases(summary: Summary) -> Iterator[str]:
     if (shards := next(iter(summary.counts.values())).scope.shard[1]) > 1:
         yield f"These figures cover one of {shards} shards of the cases."
     if summary.table:
-        yield "Each row pools its answers from these, and is scored on the cases that all rows have answered."
+        yield "Answers were pooled over the runs, and rows were scored on the cases that all had answered."
         yield from left_out(summary)
     tasks = defaultdict(list)
     for task in summary.counts:
@@ -200,13 +200,17 @@ def _scoring(summary: Summary, redactor: Redactor) -> Iterator[str]:
         ].append(task)
     used = (text + (f" for {listed(own)}" if len(matchers) > 1 else "") for text, own in matchers.items())
     yield f"Answers were parsed into items and mapped to codes by {listed(used)}."
-    yield "Refusals and unreadable answers were scored as empty, and unmatched items as false positives."
+    unmatched = ""
+    if open_tasks := [task for task, scorer in scorers.items() if "labels" not in scorer]:
+        where = f" for {listed(open_tasks)}" if len(open_tasks) < len(scorers) else ""
+        unmatched = f", and unmatched items{where} as false positives"
+    yield f"Refusals and unreadable answers were scored as empty{unmatched}."
     yield from summary.adjustment_notes()
 
     def hierarchy(task: Task) -> str:
         tree = redactor.scrub(str(scorers[task].get("tree")))
-        source = "" if tree == SYSTEMS[task] else f", from {tree}"
-        return f"{SYSTEMS[task]} for {task}, {len(scorers[task]['levels'])} levels{source}"
+        name = tree if tree.startswith(SYSTEMS[task]) else f"{SYSTEMS[task]}, {tree}"
+        return f"{task}: {name}, {len(scorers[task]['levels'])} levels"
 
     yield (
         "Predicted and recorded codes were compared as sets at each level of the code hierarchy "

@@ -1,23 +1,22 @@
 """Where the score went: what became of each row's answers, items and codes."""
 
 import heapq
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
-from operator import not_
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from runner.codes import Vocabulary
 from runner.matching.match import OUTSIDE, PANEL, UNRECORDED
 from runner.results.counts import RowCounts
+from runner.results.error_totals import ErrorTotals, StoredAnswer
 from runner.results.figures import Figures
 from runner.results.summary import Summary
 from runner.results.vocabularies import is_own, title_of, vocabulary_of
-from runner.scoring.answers import WRITTEN, AnswerOutcome, ScoredItem
-from runner.scoring.counts import Gold, f1, pooled
-from runner.scoring.items import DISAGREE, FLAGS, distinct_unmatched
+from runner.scoring.answers import AnswerOutcome
+from runner.scoring.bulk import BulkGold
+from runner.scoring.counts import f1, pooled
+from runner.scoring.items import DISAGREE, FLAGS
 from runner.tasks import Task
 
 FLAG_TEXTS = {
@@ -113,118 +112,27 @@ class ErrorAnalysis:
     """None for answers scored by version 1, which flagged nothing."""
 
 
-class _Columns(NamedTuple):
-    """An answer's items, as a column for each field of `ScoredItem`. Version 1 left the last three empty."""
-
-    written: Sequence[str | None] = ()
-    phrase: Sequence[str | None] = ()
-    codes: Sequence[Sequence[str]] = ()
-    method: Sequence[str] = ()
-    similarity: Sequence[float] = ()
-    by_words: Sequence[Sequence[str] | None] = ()
-    by_code: Sequence[Sequence[str] | None] = ()
-    flags: Sequence[Mapping[str, str | None] | None] = ()
-
-
-class _Totals:
-    """The running totals of one row. A report reads over a million items, so counters get lists at once."""
-
-    def __init__(self, levels: int) -> None:
-        self.outcomes: Counter[str] = Counter()
-        self.sums: Counter[str] = Counter()
-        self.rights = [[0] * levels]
-        self.by_words: list[tuple[int, int, int]] = []
-        self.by_codes: list[tuple[int, int, int]] = []
-        self.wanted: Counter[str] = Counter()
-        self.missed: Counter[str] = Counter()
-        self.surplus: Counter[str] = Counter()
-        self.phrases: list[str] = []
-        self.inventions: list[str] = []
-        self.flagged_codes: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
-        self.flagged_phrases: dict[str, Counter[str]] = {flag: Counter() for flag in FLAGS}
-        self.words_gave: dict[str, str] = {}
-        """For a code that disagreed with its words, a code that the words stood for."""
-
-    def add(self, answers: Iterable[tuple[str, int, int, str, Gold]]) -> None:
-        """Count (outcome, truncated, cut off, items as JSON, gold) for many answers."""
-        wanted, missed, surplus = (list[str]() for _ in range(3))
-        sums = self.sums
-        for outcome, truncated, cut_off, stored, gold in answers:
-            items = json.loads(stored)
-            columns = _Columns(*zip(*items, strict=True))
-            given, right = gold.measure(chain.from_iterable(columns.codes))
-            self.outcomes[outcome] += 1
-            sums["truncated"] += truncated
-            sums["cut_off"] += cut_off
-            sums["items"] += len(items)
-            sums["written"] += columns.method.count(WRITTEN)
-            sums["predicted"] += len(given)
-            self.rights.append(right)
-            wanted += gold.wanted
-            missed += gold.wanted - given
-            surplus += given - gold.wanted
-            self._add_failures(columns)
-            self._add_notations(columns, gold)
-            if any(columns.flags):
-                self._add_flags([ScoredItem(*item) for item in compress(items, columns.flags)])
-        self.rights = [list(map(sum, zip(*self.rights, strict=True)))]
-        self.wanted.update(wanted)
-        self.missed.update(missed)
-        self.surplus.update(surplus)
-
-    def _add_failures(self, items: _Columns) -> None:
-        """Count the items that matched nothing, and those whose code is invented."""
-        if unmatched := list(compress(items.phrase, map(not_, items.codes))):
-            self.sums["unmatched"] += len(unmatched)
-            self.phrases += {phrase.casefold() for phrase in unmatched if phrase}
-        read = zip(items.written, items.by_code or repeat(None), items.method, strict=False)
-        if invented := [code for code, valid, method in read if valid is None and code and method != WRITTEN]:
-            self.sums["invented"] += len(invented)
-            self.inventions += set(invented)
-
-    def _add_notations(self, items: _Columns, gold: Gold) -> None:
-        for name, texts, codes, counts in (
-            ("with_words", items.phrase, items.by_words, self.by_words),
-            ("with_code", items.written, items.by_code, self.by_codes),
-        ):
-            given, found = list(filter(None, texts)), list(compress(codes, texts))
-            self.sums[name] += len(given)
-            self.sums[f"{name}_unread"] += found.count(None)
-            unmatched = 0 if all(found) else distinct_unmatched(compress(given, map(not_, found)))
-            counts.append(gold.count_pooled(chain.from_iterable(filter(None, found)), unmatched))
-
-    def _add_flags(self, items: Sequence[ScoredItem]) -> None:
-        for flag in FLAGS:
-            own = [(item, item.flags[flag]) for item in items if item.flags and flag in item.flags]
-            self.sums[flag] += len(own)
-            self.flagged_codes[flag].update({code for _, code in own if code})
-            self.flagged_phrases[flag].update(
-                {(item.phrase or "").casefold() for item, code in own if not code}
-            )
-            if flag == DISAGREE:
-                self.words_gave.update(
-                    (code, item.by_words[0]) for item, code in own if code and item.by_words
-                )
-
-
 def analyse_errors(summary: Summary, task: Task, labels: Iterable[str] | None = None) -> list[ErrorAnalysis]:
     """For each row of a task, or each of `labels`, best first. The summary's store must still be open."""
     counts = summary.counts[task]
     vocabulary = vocabulary_of(counts.scope)
     wanted = set(counts.scope.labels if labels is None else labels)
     rows = {each.row.label: each for each in counts.rows if each.row.label in wanted}
-    totals = {label: _Totals(len(vocabulary.levels)) for label in rows}
+    totals = {label: ErrorTotals(len(vocabulary.levels)) for label in rows}
     places = {case_id: place for place, case_id in enumerate(counts.ids)}
     label_set = counts.scope.label_set()
     for page in counts.scope.pages():
-        gold = {
-            case_id: Gold(codes, vocabulary, label_set) for case_id, codes in page.gold() if case_id in places
-        }
+        codes = {case_id: own for case_id, own in page.gold() if case_id in places}
+        gold = BulkGold(list(codes.values()), vocabulary, label_set)
+        numbers = {case_id: number for number, case_id in enumerate(codes)}
         for label, row in rows.items():
             totals[label].add(
-                (outcome, truncated, cut_off, items, gold[case_id])
-                for case_id, outcome, truncated, cut_off, items in page.items(label)
-                if case_id in gold and row.scored[places[case_id]]
+                [
+                    StoredAnswer(numbers[case_id], outcome, truncated, cut_off, items)
+                    for case_id, outcome, truncated, cut_off, items in page.items(label)
+                    if case_id in numbers and row.scored[places[case_id]]
+                ],
+                gold,
             )
     own, detailed = is_own(vocabulary, counts.scope), summary.invocation.scorers[task].get("scoring") != "1"
     return [
@@ -235,11 +143,17 @@ def analyse_errors(summary: Summary, task: Task, labels: Iterable[str] | None = 
 
 
 def _analysis(
-    totals: _Totals, figures: Figures, row: RowCounts, vocabulary: Vocabulary, *, own: bool, detailed: bool
+    totals: ErrorTotals,
+    figures: Figures,
+    row: RowCounts,
+    vocabulary: Vocabulary,
+    *,
+    own: bool,
+    detailed: bool,
 ) -> ErrorAnalysis:
-    sums, [right] = totals.sums, totals.rights
+    sums, right, missed = totals.sums, totals.right, totals.wanted - totals.found
     coarser = reversed(range(len(vocabulary.levels) - 1))
-    has_words = detailed and sums["with_words"] and not sums["with_words_unread"]
+    has_words = detailed and sums["with_words"] and not sums["words_not_matched"]
     return ErrorAnalysis(
         vocabulary.task,
         figures.row.label,
@@ -257,15 +171,14 @@ def _analysis(
         invented=sums["invented"],
         exact=right[-1],
         near_misses={vocabulary.levels[level]: right[level] - right[level + 1] for level in coarser},
-        wrong=sums["predicted"] - right[0],
-        missed=totals.missed.total(),
+        wrong=totals.found.total() + totals.surplus.total() - right[0],
+        missed=missed.total(),
         most_missed=[
-            Common(code, title_of(code, vocabulary), n, totals.wanted[code])
-            for code, n in _top(totals.missed)
+            Common(code, title_of(code, vocabulary), n, totals.wanted[code]) for code, n in _top(missed)
         ],
         most_over_predicted=[Common(code, title_of(code, vocabulary), n) for code, n in _top(totals.surplus)],
-        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(Counter(totals.phrases))],
-        invented_codes=[Common(code, None, n) for code, n in _top(Counter(totals.inventions))],
+        unmatched_phrases=[Common(phrase, None, n) for phrase, n in _top(totals.phrases)],
+        invented_codes=[Common(code, None, n) for code, n in _top(totals.inventions)],
         own_vocabulary=own,
         with_words=sums["with_words"],
         with_code=sums["with_code"],
@@ -275,7 +188,7 @@ def _analysis(
     )
 
 
-def _flagged(totals: _Totals, flag: str, vocabulary: Vocabulary) -> Flagged:
+def _flagged(totals: ErrorTotals, flag: str, vocabulary: Vocabulary) -> Flagged:
     def title(code: str) -> str:
         own = title_of(code, vocabulary) or "a code that is not known here"
         if flag != DISAGREE:

@@ -1,8 +1,7 @@
 """Count true positives, false positives and false negatives at each level."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
-from itertools import chain
+from functools import lru_cache
 
 from runner.codes import Vocabulary
 from runner.codes.editions import successors
@@ -33,18 +32,18 @@ class Gold:
         self.labels = labels
         codes = labels.within(codes) if labels else codes
         self._codes = frozenset(codes)
-        self._path, self._marked_path = _paths(vocabulary), _marked_paths(vocabulary)
+        self._path = _paths(vocabulary)
         self._nodes = self._lift(codes) or [set() for _ in vocabulary.levels]
         self.finest = len(self._nodes) - 1
         self.wanted = self._nodes[-1]
         """The gold codes at the finest level."""
         # A predicted code that begins with one of these counts as a gold code.
-        self._stands_for: dict[str, str] = {}
+        self.stands_for: dict[str, str] = {}
         if vocabulary.task != "labs":
             later = successors(vocabulary.task)
-            self._stands_for = {new: code for code in sorted(codes) for new in later.get(code, ())}
-            self._stands_for.update(zip(codes, codes, strict=True))
-        self._prefixes = tuple(self._stands_for)
+            self.stands_for = {new: code for code in sorted(codes) for new in later.get(code, ())}
+            self.stands_for.update(zip(codes, codes, strict=True))
+        self._prefixes = tuple(self.stands_for)
 
     def count(self, predicted: Iterable[str], unmatched: int) -> Counts:
         """Lift the prediction to each level, as a set, and compare it with gold.
@@ -54,24 +53,13 @@ class Gold:
         a label set they do not count.
         """
         unmatched = 0 if self.labels else unmatched
-        lifted = self._lift(self._as_gold(predicted)) or [set() for _ in self._nodes]
+        lifted = self._lift(self.as_gold(predicted)) or [set() for _ in self._nodes]
         counts = []
         for level, (right, given) in enumerate(zip(self._nodes, lifted, strict=True)):
             hits = len(right & given)
             unknown = unmatched if level == self.finest else min(unmatched, 1)
             counts.append([hits, len(given) - hits + unknown, len(right) - hits])
         return counts
-
-    def count_pooled(self, predicted: Iterable[str], unmatched: int) -> tuple[int, int, int]:
-        """`pooled(count(...))`, in half the time."""
-        given = set(chain.from_iterable(map(self._marked_path, self._as_gold(predicted))))
-        hits = len(given & self._marked)
-        unknown = unmatched + self.finest if unmatched and not self.labels else 0
-        return hits, len(given) - hits + unknown, len(self._marked) - hits
-
-    @cached_property
-    def _marked(self) -> set[str]:
-        return set(chain.from_iterable(map(self._marked_path, self._codes)))
 
     def place(self, code: str) -> tuple[str, int]:
         """What `code` counts as at the finest level, and the finest level at which it is right.
@@ -86,18 +74,18 @@ class Gold:
 
         A code that is right at a level is right at every coarser one.
         """
-        by_level: list[Iterable[str]] = list(zip(*set(map(self._path, self._as_gold(codes))), strict=True))
+        by_level: list[Iterable[str]] = list(zip(*set(map(self._path, self.as_gold(codes))), strict=True))
         if not by_level:
             return set(), [0] * len(self._nodes)
         right = [sum(map(gold.__contains__, own)) for gold, own in zip(self._nodes, by_level, strict=True)]
         return set(by_level[-1]), right
 
-    def _as_gold(self, predicted: Iterable[str]) -> set[str]:
+    def as_gold(self, predicted: Iterable[str]) -> set[str]:
         """A subdivision of a gold code counts as that code, and so does a later edition's successor."""
         codes = set(self.labels.within(predicted) if self.labels else predicted)
         for code in [code for code in codes - self._codes if code.startswith(self._prefixes)]:
             codes.remove(code)
-            codes.add(self._stands_for[max(filter(code.startswith, self._prefixes), key=len)])
+            codes.add(self.stands_for[max(filter(code.startswith, self._prefixes), key=len)])
         return codes
 
     def _lift(self, codes: Iterable[str]) -> list[set[str]]:
@@ -112,14 +100,3 @@ def count(predicted: Iterable[str], unmatched: int, gold: Collection[str], vocab
 @lru_cache(maxsize=8)
 def _paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
     return lru_cache(maxsize=1 << 16)(vocabulary.path)
-
-
-@lru_cache(maxsize=8)
-def _marked_paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
-    """Paths with each node marked by its level, so that one set can hold all levels."""
-
-    @lru_cache(maxsize=1 << 16)
-    def marked(code: str) -> tuple[str, ...]:
-        return tuple(f"{level} {node}" for level, node in enumerate(vocabulary.path(code)))
-
-    return marked

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runner.cases import Case
-from tests.rigs.stores import always, listing, record
+from tests.rigs.stores import always, drug_cases, listing, record
 
 LABS = listing(
     "BMP (51990-0)",
@@ -64,3 +64,11 @@ def test_results_of_an_older_version_say_so_until_they_are_scored_again(run, sto
         shown = cli(*command)
         assert "An older version" in shown.out + shown.err, command
     assert cli("score", "--json").json["scoring_warnings"] == []
+
+
+def test_half_of_a_surrogate_pair_in_a_stored_phrase_is_read(store, cli):
+    record(store, drug_cases(1), {"m": always("- Zzyzx-qq")})
+    with store.writing() as db:
+        db.execute(r"update answers set items = replace(items, 'Zzyzx', 'Zzyzx\ud83d')")
+    [found] = cli("show", "--errors", "--json").json["errors"]
+    assert found["unmatched_phrases"][0]["name"] == "zzyzx\ud83d-qq"

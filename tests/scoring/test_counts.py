@@ -1,11 +1,14 @@
 """Each expected count was worked out from the definition, and not by running the code."""
 
+import numpy as np
 import pytest
 
 from runner.codes import Pool, Vocabulary, load_vocabulary
 from runner.matching import Matcher
 from runner.parsing import Item
+from runner.scoring.bulk import BulkGold, Predictions
 from runner.scoring.counts import WRONG, Gold, count, f1, pooled
+from runner.scoring.label_set import LabelSet
 from runner.scoring.scorer import Scorer
 
 EXAMPLES = {
@@ -59,12 +62,23 @@ def test_nearness_agrees_with_the_counts_at_the_finest_level(name):
     assert [right, len(levels) - right + unmatched, len(gold.wanted) - right] == expected[-1]
 
 
-@pytest.mark.parametrize(
-    ("task", "predicted", "unmatched", "gold", "expected"), EXAMPLES.values(), ids=EXAMPLES
-)
-def test_counting_all_levels_at_once_gives_their_sum(task, predicted, unmatched, gold, expected):
-    found = Gold(gold.split(), load_vocabulary(task)).count_pooled(predicted.split(), unmatched)
-    assert found == pooled(expected)
+@pytest.mark.parametrize("task", sorted({example[0] for example in EXAMPLES.values()}))
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_counting_in_bulk_gives_the_sum_of_counting_each_answer(task, with_labels):
+    vocabulary, examples = load_vocabulary(task), [each for each in EXAMPLES.values() if each[0] == task]
+    gold = [each[3].split() for each in examples]
+    answers = [(case, each[1].split(), each[2]) for case in range(len(gold)) for each in examples]
+    given = Predictions(
+        np.array([case for case, _, _ in answers]), np.arange(len(answers)), [own for _, own, _ in answers]
+    )
+    labels = LabelSet(task, frozenset(codes[0] for codes in gold)) if with_labels else None
+    bulk, each_gold = BulkGold(gold, vocabulary, labels), [Gold(codes, vocabulary, labels) for codes in gold]
+    counts = [pooled(each_gold[case].count(own, unmatched)) for case, own, unmatched in answers]
+    assert bulk.count(given, [unmatched for _, _, unmatched in answers if unmatched]) == pooled(counts)
+    measures = [each_gold[case].measure(own) for case, own, _ in answers]
+    near = bulk.nearness(given)
+    assert near.right == np.sum([right for _, right in measures], axis=0).tolist()
+    assert sorted(near.found + near.surplus) == sorted(code for codes, _ in measures for code in codes)
 
 
 def test_nearness_is_the_finest_level_that_is_right():

@@ -1,9 +1,11 @@
 import random
 
+import numpy as np
 import pytest
 
 from runner.codes import load_vocabulary
 from runner.parsing import Item
+from runner.scoring.bulk import BulkGold, Predictions
 from runner.scoring.counts import Gold, pooled
 from runner.scoring.label_set import LabelSet, labels_in
 from runner.scoring.scorer import load_scorer
@@ -50,7 +52,10 @@ def test_it_equals_filtering_both_sides():
         labels, gold, predicted = (set(chance.sample(codes, 10)) for _ in range(3))
         own = Gold(gold, vocabulary, LabelSet("labs", frozenset(labels)))
         assert own.count(predicted, 2) == Gold(gold & labels, vocabulary).count(predicted & labels, 0)
-        assert own.count_pooled(predicted, 2) == pooled(own.count(predicted, 2))
+        given = Predictions(np.array([0]), np.array([0]), [predicted])
+        assert BulkGold([gold], vocabulary, LabelSet("labs", frozenset(labels))).count(given, [2]) == pooled(
+            own.count(predicted, 2)
+        )
 
 
 def test_the_set_is_part_of_the_scorer():

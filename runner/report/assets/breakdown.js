@@ -119,8 +119,9 @@ function answersTable(lines) {
   const headers = ["Model", "Answers", "Refused", "Filtered", "Unreadable", "Only reasoning", "Cut off", "Record cut", "Reprompted", "F1 before reprompts", "Micro F1"];
   const rows = lines.map((line) => {
     const { refusal, filtered, unreadable, reasoning } = line.outcomes;
-    const counts = [line.answers, refusal, filtered, unreadable, reasoning, line.cut_off, line.truncated, line.reprompted];
-    return [rowOf(line).short, ...counts.map(count), score(line.f1Before), score(line.f1)];
+    const known = (text) => (rowOf(line).imported ? "–" : text);
+    const asking = [...[reasoning, line.cut_off, line.truncated, line.reprompted].map(count), score(line.f1Before)];
+    return [rowOf(line).short, count(line.answers), count(refusal), known(count(filtered)), count(unreadable), ...asking.map(known), score(line.f1)];
   });
   return table("What became of the answers", headers, rows);
 }

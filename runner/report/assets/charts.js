@@ -93,6 +93,7 @@ function forest(frame, { names, values, series, title, rule, nonNegative }) {
     const line = { color: colours.baseline, width: 1.3, dash: "dash" };
     traces.push({ type: "scatter", mode: "lines", name: rule.name, showlegend: Boolean(rule.name), x: [rule.x, rule.x], y: [-1, names.length], line, hoverinfo: "skip" });
   }
+  if (frame.narrow) layout.height += 12 * traces.length;  // The legend may take a line for each.
   const xaxis = axis({ title, rangemode: nonNegative ? "nonnegative" : "normal" });
   return { ...layout, traces, xaxis, showlegend: true };
 }

@@ -12,7 +12,7 @@ function nothing(holder, reason) {
 function figure(holder, board, subject, chart) {
   const about = {
     title: `${board === OVERALL ? "All tasks" : capitalised(board)}: ${subject}`,
-    size: content.sizes[board],
+    size: [content.sizes[board], ...content.scoring[board]].join("; "),
     incomplete: content.incomplete.includes(board),
   };
   const button = (format) => {
