@@ -14,7 +14,8 @@ from runner.errors import ClibenchError, InputError
 from runner.version import __version__
 
 if TYPE_CHECKING:
-    from runner.api import Results, evaluate, evaluate_async, load_cases, load_results, quote, score_texts
+    from runner.api import evaluate, evaluate_async, load_cases, load_results, quote, score_texts
+    from runner.api_results import Results
     from runner.cases import Case, Dataset
     from runner.strategy.question import Ask, Question, Reply
 

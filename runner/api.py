@@ -5,12 +5,11 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from runner.api_results import Names, Origin, Results, ScratchFolder, row_choice
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
 from runner.cases.columns import Columns
@@ -26,7 +25,7 @@ from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.results.imported_answers import score_answers
 from runner.results.load import load_summary
-from runner.results.summary import Summary
+from runner.results.python_calls import python_call
 from runner.store import Store
 from runner.store.records import Invocation
 from runner.tasks import as_task
@@ -37,33 +36,6 @@ from runner.terminal.quote import print_quote
 Data = str | Path | Dataset | Frame | Iterable[Case | Mapping[str, Any]]
 
 _ONE_AT_A_TIME = threading.Lock()  # litellm's connections belong to the process, and to one event loop.
-
-
-@dataclass(frozen=True)
-class Results:
-    """A run's figures."""
-
-    _summary: Summary
-    _extras: Mapping[str, Any] = field(default_factory=dict)
-
-    def __repr__(self) -> str:
-        return f"<Results of run {self.run}: {'complete' if self.complete else 'incomplete'}>"
-
-    @property
-    def run(self) -> str:
-        return self._summary.run.id
-
-    @property
-    def complete(self) -> bool:
-        return self._summary.complete
-
-    def rows(self) -> list[dict[str, Any]]:
-        """One flat dictionary for each model and task: `pandas.DataFrame(results.rows())`."""
-        return self._summary.rows()
-
-    def as_json(self) -> dict[str, Any]:
-        """The object that `--json` prints."""
-        return self._summary.as_json() | dict(self._extras)
 
 
 def load_cases(
@@ -87,10 +59,24 @@ def _load(data: Data, layout: Layout, vocab: str | Path | None = None) -> Datase
     return Dataset.from_cases(data, layout=layout)
 
 
-def load_results(run: str | None = None, *, cache: str | Path = "cache") -> Results:
-    """A stored run's figures, by default those of the one last worked on."""
+def load_results(
+    run: Names = None,
+    *,
+    cache: str | Path = "cache",
+    all: bool = False,
+    models: Names = None,
+    tasks: Names = None,
+    min_cases: int | None = None,
+) -> Results:
+    """The figures of a stored run or result, by default the run last worked on.
+
+    Several ids, or `all` for every run on the same data, make one table. `models` keeps the rows that have
+    one of those texts in their label.
+    """
+    choice = {"every": all, "min_cases": min_cases, **row_choice(models, tasks)}
     with Store(cache, create=False) as store:
-        return Results(load_summary(store, [] if run is None else [run]))
+        summary = load_summary(store, [run] if isinstance(run, str) else run or (), **choice)
+    return Results(summary, Origin.of(summary, cache, **choice))
 
 
 def score_texts(
@@ -115,7 +101,14 @@ def score_texts(
     layout = Layout.of(columns, long)
     dataset = _load(data, layout.for_cases())
     given = read_settings({"labels": labels, "corrections": corrections})
-    with TemporaryDirectory() as scratch, Store(cache or scratch) as store:
+    arguments = {
+        "answers": answers, "data": data, "task": task, "name": name, "matcher": matcher, "cache": cache,
+        "embedding_model": None if embedding_model == DEFAULT_EMBEDDING_MODEL else embedding_model,
+        "columns": columns, "long": long or None, "labels": labels, "corrections": corrections,
+    }  # fmt: skip
+    scratch = None if cache else ScratchFolder()
+    folder = scratch.path if scratch else Path(cache or "")
+    with Store(folder) as store:
         scored = score_answers(
             store,
             dataset,
@@ -125,11 +118,12 @@ def score_texts(
             matcher=matcher,
             embedding_model=embedding_model,
             layout=layout.for_answers(dataset.layout),
+            command=_call("score_texts", arguments),
             labels=given.labels,
             corrections=given.corrections,
         )
     ids = {"missing_ids": list(scored.missing_ids), "unknown_ids": list(scored.unknown_ids)}
-    return Results(scored.summary, ids)
+    return Results(scored.summary, Origin.of(scored.summary, folder, scratch), ids)
 
 
 def quote(data: Data | None = None, *, config: str | Path | None = None, **options: Any) -> dict[str, Any]:
@@ -160,7 +154,8 @@ def evaluate(
     `options` are the flags of `run`, with underscores. A run above $1, or at an unknown price, needs `yes`
     or `budget`. A KeyboardInterrupt waits briefly for paid replies before it is raised.
     """
-    evaluation = _Evaluation(*_read(data, config, options), yes=yes, quiet=quiet)
+    command = _call("evaluate", {"data": data, "config": config, **options, "yes": yes or None})
+    evaluation = _Evaluation(*_read(data, config, options), command, yes=yes, quiet=quiet)
     try:
         return evaluation.outcome.result()
     except KeyboardInterrupt:
@@ -181,7 +176,10 @@ async def evaluate_async(
     **options: Any,
 ) -> Results:
     """`evaluate`, without blocking the caller's event loop. Cancelling it interrupts the run."""
-    evaluation = _Evaluation(*await asyncio.to_thread(_read, data, config, options), yes=yes, quiet=quiet)
+    command = _call("evaluate", {"data": data, "config": config, **options, "yes": yes or None})
+    evaluation = _Evaluation(
+        *await asyncio.to_thread(_read, data, config, options), command, yes=yes, quiet=quiet
+    )
     outcome = asyncio.wrap_future(evaluation.outcome)
     try:
         return await asyncio.shield(outcome)
@@ -202,12 +200,21 @@ def _read(
     return settings, load_cases(source, vocab=settings.vocab, columns=settings.columns, long=settings.long)
 
 
+def _call(function: str, arguments: Mapping[str, Any]) -> str:
+    """Cases and answers that are held in Python appear as a variable, so that `runs` shows no record."""
+    values, by_name = dict(arguments), {}
+    for name, variable in (("answers", "answers"), ("data", "cases")):
+        if not isinstance(values.get(name), str | PathLike | None):
+            by_name[name] = variable
+            del values[name]
+    return python_call(function, values, by_name)
+
+
 class _Evaluation:
     """An evaluation on a thread and an event loop of its own. It is the run's `Frontend`."""
 
-    command = "# Call runner.evaluate again with the same arguments."
-
-    def __init__(self, settings: Settings, dataset: Dataset, *, yes: bool, quiet: bool) -> None:
+    def __init__(self, settings: Settings, dataset: Dataset, command: str, *, yes: bool, quiet: bool) -> None:
+        self.command = command
         self._settings, self._dataset, self._yes, self._quiet = settings, dataset, yes, quiet
         self._console = make_console(stderr=True)
         self._loop = asyncio.new_event_loop()
@@ -232,7 +239,8 @@ class _Evaluation:
         except BaseException as error:
             self.outcome.set_exception(error)
         else:
-            self.outcome.set_result(Results(ending.summary, ending.extras))
+            origin = Origin.of(ending.summary, self._settings.cache)
+            self.outcome.set_result(Results(ending.summary, origin, ending.extras))
         finally:
             self._loop.close()
 

@@ -31,6 +31,7 @@ def export(
         ),
     ] = None,
     cases: Annotated[bool, typer.Option("--cases", help="A row for each answer, with its text.")] = False,
+    items: Annotated[bool, typer.Option("--items", help="A row for each item of each answer.")] = False,
     overall: Annotated[bool, typer.Option("--overall", help="A row for each model, over all tasks.")] = False,
     subgroups: Annotated[
         bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")
@@ -55,7 +56,14 @@ def export(
 
     python -m runner export --training --data codiesp --out chats.jsonl
     """
-    flags = {"cases": cases, "overall": overall, "subgroups": subgroups, "errors": errors, "pairs": pairs}
+    flags = {
+        "cases": cases,
+        "items": items,
+        "overall": overall,
+        "subgroups": subgroups,
+        "errors": errors,
+        "pairs": pairs,
+    }
     chosen = [name for name, given in {**flags, "training": training}.items() if given]
     if len(chosen) > 1:
         raise InputError(f"Export one table at a time: choose --{chosen[0]} or --{chosen[1]}.")
@@ -84,10 +92,10 @@ def export(
 
 
 def _export_results(summary: "Summary", table: str, chosen_format: str, out: Path | None) -> None:
-    from runner.export import render
+    from runner.export import PRIVATE_TABLES, render
     from runner.text import printable
 
-    restricted = summary.run.restricted and table in ("cases", "subgroups", "errors")
+    restricted = summary.run.restricted and table in PRIVATE_TABLES
     _write(out, render(summary, table, chosen_format), restricted, [Path(summary.run.data_path)])
     for warning in (*summary.scoring_warnings(), *summary.coverage_notes()):
         print(printable(warning), file=sys.stderr)

@@ -1,14 +1,16 @@
 """The tables that can be exported, as flat rows."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from runner.results.error_analysis import analyse_errors
 from runner.results.subgroups import subgroups
 from runner.results.summary import Summary
+from runner.results.vocabularies import vocabulary_of
+from runner.results.walkthrough import judge
 from runner.scoring.answers import ScoredAnswer
-from runner.scoring.counts import f1, pooled
+from runner.scoring.counts import Gold, f1, pooled
 from runner.scoring.items import FLAGS
 from runner.scoring.label_set import LabelSet, within
 
@@ -33,6 +35,35 @@ def _overall(summary: Summary) -> Iterator[Record]:
 
 def _cases(summary: Summary) -> Iterator[Record]:
     depth = _depth(summary)
+    for whose, answer, gold, label_set in _answers(summary):
+        counts = _answer(answer, depth, label_set)
+        yield {**whose, **counts, "gold": within(label_set, gold), "text": answer.text}
+
+
+def _items(summary: Summary) -> Iterator[Record]:
+    vocabularies = {task: vocabulary_of(task_counts.scope) for task, task_counts in summary.counts.items()}
+    for whose, answer, codes, label_set in _answers(summary):
+        vocabulary = vocabularies[answer.task]
+        gold = Gold(codes, vocabulary, label_set)
+        for position, item in enumerate((judge(each, gold, vocabulary) for each in answer.items), 1):
+            yield {
+                **whose,
+                "repeat": answer.repeat,
+                "position": position,
+                "written": item.written,
+                "phrase": item.phrase,
+                "codes": [each.code for each in item.codes],
+                "titles": [each.title or "" for each in item.codes],
+                "verdicts": [each.verdict for each in item.codes],
+                "method": item.method,
+                "similarity": item.similarity,
+                "invented": item.invented,
+                "flags": list(item.flags),
+            }
+
+
+def _answers(summary: Summary) -> Iterator[tuple[Record, ScoredAnswer, Sequence[str], LabelSet | None]]:
+    """Each answer that the figures count: whose it is, the answer, its gold and any label set."""
     models = {row.label: row.model for row in summary.run.rows}
     for task_counts in summary.counts.values():
         places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
@@ -42,17 +73,15 @@ def _cases(summary: Summary) -> Iterator[Record]:
             for row_counts in task_counts.rows:
                 for answer in page.answers(row_counts.row.label):
                     if (place := places.get(answer.case_id)) is not None and row_counts.scored[place]:
-                        yield {
+                        whose = {
                             "run": summary.run.id,
                             "model": models[answer.label],
                             "label": answer.label,
                             "task": answer.task,
                             "id": answer.case_id,
                             "patient": task_counts.patients[place],
-                            **_answer(answer, depth, label_set),
-                            "gold": within(label_set, gold[answer.case_id]),
-                            "text": answer.text,
                         }
+                        yield whose, answer, gold[answer.case_id], label_set
 
 
 def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> Record:
@@ -127,8 +156,11 @@ TABLES: Mapping[str, Callable[[Summary], Iterator[Record]]] = {
     "results": _results,
     "overall": _overall,
     "cases": _cases,
+    "items": _items,
     "subgroups": _subgroups,
     "errors": _errors,
     "pairs": _pairs,
 }
 """Each table's rows all have the same keys. The summary's store must stay open while they are read."""
+PRIVATE_TABLES = ("cases", "items", "subgroups", "errors")
+"""Those that are restricted if the data is."""

@@ -12,6 +12,7 @@ from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.parsing import Item, parse
 from runner.results.adjustments import Labels, adjust
 from runner.results.listing import is_running
+from runner.results.python_calls import is_python_call, with_arguments
 from runner.results.run_data import data_of, layout_of
 from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
@@ -200,5 +201,7 @@ def _read_again(stored: ScoredAnswer) -> Answer:
 
 def _resuming(old: Invocation, **options: object) -> str:
     """The command that resumes the run as it is now scored. Of two values for an option, the last counts."""
+    if is_python_call(old.command):
+        return with_arguments(old.command, **{name: str(it) for name, it in options.items() if it})
     added = [f"--{name.replace('_', '-')} {shlex.quote(str(it))}" for name, it in options.items() if it]
     return " ".join([old.command, *added]) if old.command else ""

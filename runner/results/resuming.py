@@ -4,6 +4,7 @@ import shlex
 from itertools import pairwise
 from pathlib import Path
 
+from runner.results.python_calls import is_python_call, with_arguments
 from runner.store import Store
 from runner.store.caps import caps_on
 from runner.store.ledger import spend_of
@@ -42,7 +43,7 @@ def store_budget_command(cache: Path, usd: float) -> str:
 
 
 def _dry(command: str) -> str:
-    return command if command.startswith("#") else f"{command} --dry-run"
+    return command if is_python_call(command) else f"{command} --dry-run"
 
 
 def _with_budget(command: str, usd: float) -> str:
@@ -50,8 +51,8 @@ def _with_budget(command: str, usd: float) -> str:
     >>> _with_budget("python -m runner --budget '$1' --limit 9 --budget=2", 2.5)
     'python -m runner --limit 9 --budget 2.5'
     """
-    if command.startswith("#"):
-        return f"# Call runner.evaluate again, with budget={usd:.12g}."
+    if is_python_call(command):
+        return with_arguments(command, budget=float(f"{usd:.12g}"))
     words = [
         word
         for before, word in pairwise(["", *shlex.split(command)])

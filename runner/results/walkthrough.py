@@ -168,7 +168,7 @@ def _walkthrough(
         answer.case_id, answer.task, answer.label, answer.repeat, answer.outcome, answer.reprompts,
         answer.truncated, answer.cut_off,
         conversation=list(_conversation(scope.store, answer.turns)) or [Step("answer", answer.text)],
-        items=[_judge(item, gold, vocabulary) for item in answer.items],
+        items=[judge(item, gold, vocabulary) for item in answer.items],
         gold=[
             JudgedCode(
                 code, title_of(code, vocabulary), "found" if gold.place(code)[0] in given else "missed"
@@ -183,7 +183,7 @@ def _walkthrough(
     )  # fmt: skip
 
 
-def _judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
+def judge(item: ScoredItem, gold: Gold, vocabulary: Vocabulary) -> JudgedItem:
     verdicts = {gold.finest: "right", WRONG: "wrong", NO_LABEL: "no label"}
     codes = []
     for code in item.codes:

@@ -41,8 +41,8 @@ class SimilarCases:
     def choose(self, task: Task, case: Case) -> list[Case]:
         """Cases of different patients, none of them this case's, with the most similar last."""
         text = _text(self._record(case, task))
-        settings = [self._train.checksum, self._embedder.model, self._count, task]
-        key = digest(["similar examples", settings, case.id, case.patient, text])
+        asked = digest([self._embedder.model, self._count, task, case.id, case.patient, text])
+        key = f"examples {self._train.checksum} {asked}"
         if (stored := replies.tool_result(self._store, key)) is None:
             stored = replies.keep_tool_result(self._store, key, json.dumps(self._nearest(task, case, text)))
         return [self._train.get(case_id) for case_id in reversed(json.loads(stored))]

@@ -1,0 +1,55 @@
+"""The command of a run that was made from Python: the call, as it could be typed again."""
+
+import ast
+import re
+from collections.abc import Mapping
+from os import PathLike, fspath
+
+_PACKAGE = "runner."
+_CREDENTIALS = re.compile(r"^(\w+://)?.*@|[?&](?!api-version)[^&]*")
+
+
+def python_call(function: str, values: Mapping[str, object], by_name: Mapping[str, str]) -> str:
+    """`by_name` has the arguments that must not be written out, such as cases, each with a variable's name.
+
+    >>> python_call("evaluate", {"limit": 2, "api_base": "https://me:key@host/v1"}, {"data": "cases"})
+    "runner.evaluate(data=cases, limit=2, api_base='https://host/v1')"
+    """
+    written = {name: _written(value, name) for name, value in values.items() if value is not None}
+    return f"{_PACKAGE}{function}({', '.join(f'{name}={it}' for name, it in {**by_name, **written}.items())})"
+
+
+def is_python_call(command: str) -> bool:
+    """The first release kept a comment in place of the call."""
+    return command.startswith((_PACKAGE, "#"))
+
+
+def with_arguments(command: str, **values: object) -> str:
+    """
+    >>> with_arguments("runner.evaluate(budget=1, strategy=mine)", budget=2.5, matcher=None)
+    'runner.evaluate(strategy=mine, budget=2.5)'
+    """
+    values = {name: value for name, value in values.items() if value is not None}
+    if command.startswith("#"):
+        added = ", ".join(f"{name}={value!r}" for name, value in values.items())
+        return f"# Call runner.evaluate again, with {added}." if added else command
+    call = ast.parse(command, mode="eval").body
+    assert isinstance(call, ast.Call)
+    call.keywords = [each for each in call.keywords if each.arg not in values]
+    call.keywords += [ast.keyword(name, ast.Name(repr(value))) for name, value in values.items()]
+    return ast.unparse(call)
+
+
+def _written(value: object, name: object = None) -> str:
+    if isinstance(value, PathLike):
+        value = fspath(value)
+    if isinstance(value, str):
+        return repr(_CREDENTIALS.sub(r"\1", value) if name == "api_base" else str(value))
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_written(key)}: {_written(it, key)}" for key, it in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_written, value))}]"
+    if isinstance(value, int | float | None):
+        return str(value)
+    own_name = str(getattr(value, "__name__", ""))
+    return own_name if own_name.isidentifier() else "..."
