@@ -25,8 +25,8 @@ from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.results.imported_answers import score_answers
 from runner.results.load import load_summary
-from runner.results.python_calls import python_call
 from runner.store import Store
+from runner.store.python_calls import python_call
 from runner.store.records import Invocation
 from runner.tasks import as_task
 from runner.terminal.console import make_console

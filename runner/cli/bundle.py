@@ -55,7 +55,7 @@ def _description(written: "Bundle") -> Iterator[str]:
     for ids in by_data.values():
         yield f"To see the table: python -m runner show {' '.join(ids)} --cache {cache}"
     for each in written.runs:
-        if each.command.startswith("python"):
+        if each.command.startswith(("python", "runner.evaluate")):
             needs = " and ".join(["the data", *dict.fromkeys(each.files)])
             yield f"To replay {each.run.id}, with {needs}: {each.command}"
     yield from dict.fromkeys(each.run.notice for each in written.runs if each.run.notice)

@@ -12,7 +12,6 @@ from runner.matching import DEFAULT_EMBEDDING_MODEL, Matcher
 from runner.parsing import Item, parse
 from runner.results.adjustments import Labels, adjust
 from runner.results.listing import is_running
-from runner.results.python_calls import is_python_call, with_arguments
 from runner.results.run_data import data_of, layout_of
 from runner.results.summary import Summary, summarise
 from runner.results.vocabularies import is_own, vocabulary_of
@@ -23,6 +22,7 @@ from runner.scoring.label_set import LabelSet, labels_in
 from runner.scoring.listed import read_listed
 from runner.scoring.scorer import Scorer
 from runner.store import Store, runs
+from runner.store.python_calls import is_python_call, with_arguments
 from runner.store.records import Invocation, LeaderboardRow, Run
 from runner.store.result_ids import fingerprint
 from runner.store.results import Scope, scopes

@@ -4,10 +4,10 @@ import shlex
 from itertools import pairwise
 from pathlib import Path
 
-from runner.results.python_calls import is_python_call, with_arguments
 from runner.store import Store
 from runner.store.caps import caps_on
 from runner.store.ledger import spend_of
+from runner.store.python_calls import is_python_call, with_arguments
 from runner.store.records import Invocation
 
 _FORMAT_1_STOP = "The budget has no room for the next request's worst case."

@@ -50,10 +50,19 @@ _TRACED = {
     "needed_messages": """
         select distinct turn.value from {store}.requests, json_each(messages) as turn
         where requests.key in temp.needed_keys""",
+    # Beside an agent's: the examples chosen from a training split, and the searches of a user's strategy,
+    # which may be anywhere in its prompts. Those are a pool's titles under a hash, so all are kept.
     "needed_tool_results": """
+        with identities as (
+            select json_extract(definition, '$.identity') as identity from {store}.runs
+            where id in (select run from temp.needed_rows))
         select key from {store}.tool_results where result in (
             select json_extract(message, '$.content') from {store}.messages
-            where hash in temp.needed_messages and json_extract(message, '$.role') = 'tool')""",
+            where hash in temp.needed_messages and json_extract(message, '$.role') = 'tool')
+        or iif(key like 'examples %',
+            substr(key, 10, 64) in (select json_extract(identity, '$.examples[0]') from identities),
+            exists (select 1 from identities, json_each(identity, '$.variants') as variant
+                where iif(variant.type = 'object', json_extract(value, '$.checksum'), null) is not null))""",
     "needed_invocations": f"select id from {{store}}.invocations where {OF_RUNS}",
     "needed_cases": """
         with data_of as (select distinct run, data from temp.needed_rows)

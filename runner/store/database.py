@@ -17,6 +17,8 @@ from runner.store.read_only import Reader, connect, is_writable
 from runner.store.schema import APPLICATION_ID, FORMAT, migrations
 from runner.store.views import VIEWS
 
+VECTORS_FOLDER = "examples"
+"""Of training notes. It is in the store's folder, since a note's vector is as private as the note."""
 FILE_NAME = "clibench.db"
 _IGNORED = f"\n/{FILE_NAME}*\n/owners/\n".encode()
 _BUSY_TIMEOUT_S = 120

@@ -1,6 +1,7 @@
 """Remove runs, a dataset or a model's replies, so that no byte of their text stays in the store."""
 
 import json
+import shutil
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any
 from runner.cases import load_dataset
 from runner.errors import InputError
 from runner.store import contents, ledger
-from runner.store.database import FILE_NAME, Store
+from runner.store.database import FILE_NAME, VECTORS_FOLDER, Store
 from runner.store.records import LeaderboardRow, Run
 from runner.store.runs import all_runs, find_run
 
@@ -105,6 +106,8 @@ def carry_out(store: Store, purge: Purge) -> None:
             for table, needed in contents.NEEDED.items():
                 db.execute(f"delete from {table} where not ({needed})")
             contents.blank_rejected_prompts(db)
+        if purge.model is None and any(run.identity.get("examples") for run in chosen):
+            shutil.rmtree(store.folder / VECTORS_FOLDER, ignore_errors=True)  # Other runs make theirs again.
 
 
 def foreign_files(store: Store) -> list[str]:

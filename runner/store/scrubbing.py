@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from runner.digest import canonical
+from runner.store.python_calls import is_python_call, with_arguments, with_texts
 from runner.store.records import LeaderboardRow, Run
 
 Secrets = Mapping[str, str]
@@ -18,6 +19,8 @@ _ABSOLUTE = re.compile(r"[/\\]|~[/\\]|\.\.?[/\\]|[A-Za-z]:[/\\]")
 _VERBATIM = ("--models", "--api-base", "--param", "--shard", "--columns", "--name")
 _PERSONAL = ("--cache", "--allow-restricted")
 _OWN_FILES = ("--config", "--prompts", "--providers-dir", "--labels", "--corrections")
+_PATHS = (*_OWN_FILES, "--data", "--answers", "--vocab", "--strategy")
+_MODEL_FOLDERS = ("--embedding-model", "--example-model")
 
 
 def file_name(path: str) -> str:
@@ -37,13 +40,15 @@ def scrubbed_command(command: str, cache: str, secrets: Secrets) -> str:
     """The command as a colleague would give it, beside the bundle `cache` and the files that it names."""
     if command.startswith("#") or not command:
         return command
+    if is_python_call(command):
+        return _scrubbed_call(command, cache, secrets)
     words = []
     for option, value in _options(command):
         if option in _PERSONAL or value in ("--yes", "-y"):
             continue
         if option == "--param" and any(canonical(secret)[1:-1] in value for secret in secrets):
             value = f"{value.partition('=')[0]}=(hidden)"
-        elif option == "--embedding-model":
+        elif option in _MODEL_FOLDERS:
             value = without_folders(value)
         elif option == "--strategy":
             value = ",".join(map(file_name, value.split(",")))
@@ -53,9 +58,21 @@ def scrubbed_command(command: str, cache: str, secrets: Secrets) -> str:
     return shlex.join([*words, "--cache", cache])
 
 
+def _scrubbed_call(command: str, cache: str, secrets: Secrets) -> str:
+    def scrubbed(name: str, text: str) -> str:
+        option = f"--{name.replace('_', '-')}"
+        if any(secret in text or canonical(secret)[1:-1] in text for secret in secrets):
+            return "(hidden)"
+        if option in _PATHS:
+            return ",".join(map(file_name, text.split(",")))
+        return str(without_folders(text)) if option in _MODEL_FOLDERS else text
+
+    return with_arguments(with_texts(command, scrubbed, without=("allow_restricted", "yes")), cache=cache)
+
+
 def files_named(command: str) -> list[str]:
     """The user's own files, apart from the data, that a command needs."""
-    options = () if command.startswith("#") else _options(command)
+    options = () if is_python_call(command) else _options(command)
     strategies = [each for option, value in options if option == "--strategy" for each in value.split(",")]
     files = [value for option, value in options if option in _OWN_FILES]
     return [file_name(each) for each in (*files, *(it.rpartition(":")[0] for it in strategies)) if each]

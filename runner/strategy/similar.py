@@ -15,14 +15,13 @@ from runner.files import replacing
 from runner.matching.embedder import Embedder
 from runner.prompting.record import Record
 from runner.store import Store, replies
+from runner.store.database import VECTORS_FOLDER
 from runner.tasks import Task
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-FOLDER = "examples"
-"""In the store's folder, since a note's vector is as private as the note."""
 _CASES_PER_FILE = 512
 _CHARS = 2000
 
@@ -72,7 +71,7 @@ class SimilarCases:
     def _embedded(self, texts: Sequence[str]) -> "NDArray[np.float32]":
         import numpy as np
 
-        path = self._store.folder / FOLDER / f"{digest([self._embedder.model, texts])[:32]}.npy"
+        path = self._store.folder / VECTORS_FOLDER / f"{digest([self._embedder.model, texts])[:32]}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path), dtype=np.float32)
         if len(self._train) > _CASES_PER_FILE and not self._has_warned:

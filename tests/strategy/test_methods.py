@@ -8,6 +8,7 @@ from runner.matching.embedder import Embedder
 from runner.prompting.templates import Prompts
 from runner.results.rescore import rescore
 from runner.store import Store
+from runner.store.purge import carry_out, plan_purge
 from runner.store.runs import find_run
 from tests.rigs.workbench import MODEL, levels
 
@@ -98,8 +99,12 @@ def test_similar_examples_are_of_other_patients_and_replay_from_the_store(bench,
     with pytest.raises(runner.InputError, match="too few"):
         bench.evaluate(**options | {"shots": 4})
 
-    shutil.rmtree(bench.folder / "cache" / "examples")
+    other = bench.evaluate(**options | {"shots": 1, "limit": 1})
+    assert list((bench.folder / "cache" / "examples").iterdir())
+    with Store("cache") as store:
+        carry_out(store, plan_purge(store, [other["run"]], data=None, model=None))
+    assert not (bench.folder / "cache" / "examples").exists()
     bench.query("delete from answers")
     monkeypatch.delattr(Embedder, "_encode")
     again = bench.evaluate(seed=5, **options)
-    assert (again["run"], again["complete"], len(bench.server.seen)) == (output["run"], True, 2)
+    assert (again["run"], again["complete"], len(bench.server.seen)) == (output["run"], True, 3)

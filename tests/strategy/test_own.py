@@ -11,6 +11,7 @@ import pytest
 import runner
 from runner.results.rescore import rescore
 from runner.store import Store
+from runner.store.bundle import write_bundle
 from runner.store.runs import find_run
 from tests.rigs.loopback import Answer, Fault
 from tests.rigs.workbench import MODEL, case_number, invented_cases, levels
@@ -50,6 +51,12 @@ def test_the_retrieval_example_searches_and_then_chooses(bench):
     output = bench.evaluate(data=[CASE], **options)
     assert output["results"][0]["label"] == f"{MODEL} [retrieval.py:answer]"
     assert leaf(output) == (1, 0, 1) and len(bench.server.seen) == 2
+    with Store("cache") as store:
+        [bundled] = write_bundle(store, [find_run(store, None)], bench.folder / "out", ()).runs
+    assert len(bench.query("select * from tool_results", cache="out")) == 1
+    assert bundled.command == (
+        f"runner.evaluate(data=cases, models='{MODEL}', strategy='retrieval.py:answer', cache='out')"
+    )
 
 
 def test_text_is_reprompted_as_zero_shot_is_and_shares_its_replies(bench):

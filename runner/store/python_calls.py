@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from os import PathLike, fspath
 
 _PACKAGE = "runner."
@@ -33,11 +33,38 @@ def with_arguments(command: str, **values: object) -> str:
     if command.startswith("#"):
         added = ", ".join(f"{name}={value!r}" for name, value in values.items())
         return f"# Call runner.evaluate again, with {added}." if added else command
-    call = ast.parse(command, mode="eval").body
-    assert isinstance(call, ast.Call)
+    call = _parsed(command)
     call.keywords = [each for each in call.keywords if each.arg not in values]
     call.keywords += [ast.keyword(name, ast.Name(repr(value))) for name, value in values.items()]
     return ast.unparse(call)
+
+
+def with_texts(command: str, change: Callable[[str, str], str], *, without: Collection[str] = ()) -> str:
+    """The call with each text replaced by `change(the name of its argument or key, the text)`."""
+
+    def visit(name: str, node: ast.AST) -> None:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = change(name, node.value)
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                visit(str(getattr(key, "value", name)), value)
+        elif isinstance(node, ast.List):
+            for each in node.elts:
+                visit(name, each)
+
+    if command.startswith("#"):
+        return command
+    call = _parsed(command)
+    call.keywords = [each for each in call.keywords if each.arg not in without]
+    for each in call.keywords:
+        visit(each.arg or "", each.value)
+    return ast.unparse(call)
+
+
+def _parsed(command: str) -> ast.Call:
+    call = ast.parse(command, mode="eval").body
+    assert isinstance(call, ast.Call)
+    return call
 
 
 def _written(value: object, name: object = None) -> str:
