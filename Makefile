@@ -3,13 +3,16 @@ VENV := .venv
 BIN := $(VENV)/bin
 ARGS ?=
 
-.PHONY: run test lint setup
+.PHONY: run test test-servers lint setup
 
 run: setup
 	$(BIN)/python -m runner --providers all $(ARGS)
 
 test: setup
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+
+test-servers: setup
+	$(BIN)/python -m pytest tests/servers $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

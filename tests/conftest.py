@@ -9,6 +9,7 @@ _PROVIDER_VARIABLES = (
     "ANTHROPIC_", "AWS_", "AZURE_", "COHERE_", "DEEPSEEK_", "FIREWORKS_", "GEMINI_", "GOOGLE_", "GROQ_",
     "HOSTED_VLLM_", "LITELLM_", "MISTRAL_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "TOGETHER", "VERTEX", "XAI_",
 )  # fmt: skip
+collect_ignore = ["servers"]  # They need llama.cpp and Ollama: make test-servers.
 
 # No test may find a real key, or look for one at a cloud's metadata address.
 for variable in [name for name in os.environ if name.startswith(_PROVIDER_VARIABLES)]:
