@@ -15,7 +15,7 @@ from runner.provider.arguments import NO_KEY, call_arguments, check_key, check_n
 from runner.provider.call import CallError, Failure, Message, Quota, Request
 from runner.provider.completions import from_failed_generation, from_responses
 from runner.provider.deadline import awake_timeout
-from runner.provider.failures import no_answer, parse_json, refusal
+from runner.provider.failures import no_answer, parse_json, refusal, without_echoed_waits
 from runner.provider.headers import read_quota
 from runner.provider.litellm import library, tap
 from runner.provider.litellm.executor import INLINE_ROUTES, inline
@@ -234,7 +234,9 @@ def _read_outcome(
     route, sent = model.provider.litellm_prefix, request.messages
     if exchange.status and exchange.status >= 300:
         text = exchange.body[:100_000].decode(errors="replace")
-        quota = read_quota(exchange.headers, now=time.time(), route=route, body=text)
+        quota = read_quota(
+            exchange.headers, now=time.time(), route=route, body=without_echoed_waits(text, sent)
+        )
         raise refusal(model, exchange.status, parse_json(exchange.body) or text, sent=sent, quota=quota)
     quota = read_quota(exchange.headers, now=time.time(), route=route)
     failed = isinstance(outcome, Exception)

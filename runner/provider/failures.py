@@ -94,6 +94,7 @@ _CODE_FIELDS = (
     "code", "type", "status", "param", "reason", "quotaId", "error_code", "details", "violations",
     "innererror", "metadata",
 )  # fmt: skip
+_WAIT = re.compile(r"(try again|retry) (in|after) \d", re.IGNORECASE)
 _LONGEST_TEXT = 100_000
 _NO_STATUS = 0  # That of an error inside a 200.
 
@@ -184,6 +185,11 @@ def no_answer(model: Model, body: Any, *, sent: object, quota: Quota | None = No
     if answered or blocked or any(map(body.get, signs)):
         return None
     return CallError(Failure.TRANSIENT, "The reply held no answer.", maybe_billed=True, quota=quota)
+
+
+def without_echoed_waits(text: str, sent: object) -> str:
+    """An error's body without a record's own "try again in 2h", which would pause the model."""
+    return Echoes(sent, [_WAIT]).removed_from(text)
 
 
 def _upstream_error(body: Any) -> Any:

@@ -122,13 +122,14 @@ def test_json_that_groq_discards_is_read_as_it_was_written(bench, use):
     assert result["levels"][-1]["tp"] + result["levels"][-1]["fp"] == len(bench.server.seen) == 6
 
 
-def test_a_cap_that_openai_reports_as_an_error_is_raised(bench):
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_cap_that_openai_reports_as_an_error_is_raised(bench, batch):
     fault = failed_generation(
         "Could not finish the message because max_tokens or model output limit was reached. "
         "Please try again with higher max_tokens."
     )
     bench.server.answer = lambda seen: fault if seen.max_tokens == 100 else "I10"
-    assert list(scored(bench.evaluate(max_tokens=100)).values()) == [6]
+    assert list(scored(bench.evaluate(max_tokens=100, batch=batch)).values()) == [6]
     assert [seen.max_tokens for seen in bench.billed] == [400] * 6
 
 
@@ -139,6 +140,14 @@ def test_an_echoed_temperature_leaves_one_case_unanswered(bench):
     echo = Fault("bad_request", f"Could not process: {cases[0]['note']}")
     bench.server.answer = lambda seen: "I10" if case_number(seen) else echo
     assert list(scored(bench.evaluate(concurrency=1)).values()) == [5]
+
+
+def test_an_echoed_record_asks_for_no_wait(bench):
+    record = "The line failed, so we will try again in 2h with ultrasound."
+    bench.server.answer = lambda seen: Fault("500", f"Could not read: {record}")
+    model = default_model(bench.server, "openai")
+    assert send(model, request_for(model, record)).quota.retry_after_s is None
+    assert send(model).quota.retry_after_s == 7200
 
 
 @pytest.mark.parametrize("parameters", [{}, {"tools": [LOOKUP]}], ids=["chat", "responses"])

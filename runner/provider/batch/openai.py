@@ -10,7 +10,7 @@ import openai
 
 from runner.provider.batch.service import BatchService, JobStatus, Result, fields, listed
 from runner.provider.call import CallError, Failure, NotFoundError, Request
-from runner.provider.completions import from_responses
+from runner.provider.completions import from_failed_generation, from_responses
 from runner.provider.connections import CONNECT_TIMEOUT_S
 from runner.provider.failures import no_answer, refusal
 from runner.provider.redaction import cleaned
@@ -157,6 +157,8 @@ class OpenAIBatches(BatchService):
         if not status and problem.get("code") in ("batch_expired", "batch_cancelled", "request_timeout"):
             return CallError(Failure.TRANSIENT, "The batch job ended before this row was answered.")
         error = refusal(self._model, status or 400, problem, sent=None)
+        if error.failure is Failure.FAILED_GENERATION:
+            return from_failed_generation(cleaned(problem, self._model.secrets))
         error.maybe_billed = False  # Only the rows of the output file are charged.
         return error
 
