@@ -34,6 +34,7 @@ class ScoringWorker:
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self._dataset, self._scorers, self._store = plan.dataset, plan.scorers, store
+        self._run = plan.run.id
         self._baselines: asyncio.Task[Baselines] | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="matcher")
         self._searchers: dict[Task, Matcher] = {}
@@ -63,6 +64,7 @@ class ScoringWorker:
         return replies.tool_result(self._store, self._tool_key(task, name, argument))
 
     async def use_tool(self, task: Task, name: str, argument: str) -> str:
+        replies.record_tool_use(self._store, self._tool_key(task, name, argument), self._run)
         if (stored := self.stored_tool_result(task, name, argument)) is not None:
             return stored
         vocabulary = self._scorers[task].vocabulary

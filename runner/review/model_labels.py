@@ -19,6 +19,7 @@ from runner.scoring.answers import ScoredAnswer
 from runner.store import Store
 from runner.store.records import Run
 from runner.store.results import scopes
+from runner.store.runs import review_checksum
 from runner.tasks import Task
 
 # A case belongs to the tasks for which it has gold. No score against these is ever shown.
@@ -55,7 +56,7 @@ def review_cases(run: Run, rows: Sequence[SheetRow]) -> Dataset:
     )
     dataset = Dataset.from_cases(cases, name=f"doubtful phrases of run {run.id}")
     # The review keeps its id, and so what it has spent of its budget, as rows are filled in.
-    dataset.checksum = digest(["review", run.id])
+    dataset.checksum = review_checksum(run.id)
     return dataset
 
 

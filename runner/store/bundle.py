@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -85,7 +85,7 @@ def _add_run(bundle: Store, db: sqlite3.Connection, run: Run, name: str, secrets
     scrubbed = scrubbing.scrubbed_run(run, secrets)
     had_secrets = scrubbed != run
     # With no path, scoring goes by the pools that the store has. With one that is missing, it asks for it.
-    scrubbed = replace(scrubbed, data_path="" if has_pools else scrubbing.file_name(run.data_path))
+    scrubbed = scrubbing.without_paths(scrubbed, "" if has_pools else scrubbing.file_name(run.data_path))
     save_run(bundle, scrubbed)
     for old, new in zip(run.rows, scrubbed.rows, strict=True):
         if old != new:

@@ -21,9 +21,11 @@ NEEDED = {
     "rejections": _ASKED_OR_REJECTED,
     "doubtful": _ASKED_OR_REJECTED,
     "tool_results": "key in temp.needed_tool_results",
+    "tool_uses": "user in temp.needed_users",
     "model_sizes": "(model, coalesce(json_extract(declared, '$[0]'), '')) in "
     "(select model, endpoint from temp.needed_rows)",
-    "decisions": f"{OF_RUNS} and {_ASKED}",
+    # A decision on a part of a reply has a key that is no request's.
+    "decisions": f"{OF_RUNS} and key not in temp.other_keys",
     "runs": "id in (select run from temp.needed_rows)",
     "invocations": OF_RUNS,
     "selection": "invocation in temp.needed_invocations",
@@ -43,6 +45,7 @@ _TRACED = {
     "needed_keys": """
         select distinct key from temp.uses join {store}.requests using (key)
         where (run, model) in (select run, model from temp.needed_rows)""",
+    "other_keys": "select key from {store}.requests where key not in temp.needed_keys",
     # A prompt that overflowed is in no answer and had no bill, so it may be any run's. Its hash is enough.
     "needed_verdicts": """
         select distinct key from {store}.rejections join {store}.requests using (key)
@@ -50,19 +53,13 @@ _TRACED = {
     "needed_messages": """
         select distinct turn.value from {store}.requests, json_each(messages) as turn
         where requests.key in temp.needed_keys""",
-    # Beside an agent's: the examples chosen from a training split, and the searches of a user's strategy,
-    # which may be anywhere in its prompts. Those are a pool's titles under a hash, so all are kept.
+    "needed_users": "select run from temp.needed_rows union select data from temp.needed_rows where similar",
+    # Format 1 recorded no uses, and sent each result as a message of its own.
     "needed_tool_results": """
-        with identities as (
-            select json_extract(definition, '$.identity') as identity from {store}.runs
-            where id in (select run from temp.needed_rows))
-        select key from {store}.tool_results where result in (
+        select key from {store}.tool_uses where user in temp.needed_users
+        union select key from {store}.tool_results where result in (
             select json_extract(message, '$.content') from {store}.messages
-            where hash in temp.needed_messages and json_extract(message, '$.role') = 'tool')
-        or iif(key like 'examples %',
-            substr(key, 10, 64) in (select json_extract(identity, '$.examples[0]') from identities),
-            exists (select 1 from identities, json_each(identity, '$.variants') as variant
-                where iif(variant.type = 'object', json_extract(value, '$.checksum'), null) is not null))""",
+            where hash in temp.needed_messages and json_extract(message, '$.role') = 'tool')""",
     "needed_invocations": f"select id from {{store}}.invocations where {OF_RUNS}",
     "needed_cases": """
         with data_of as (select distinct run, data from temp.needed_rows)
@@ -77,11 +74,20 @@ def trace(db: sqlite3.Connection, store: str, rows: Iterable[tuple[Run, Leaderbo
     """Fill the temporary tables behind `NEEDED`, and `uses` (run, key), from the database named `store`."""
     for table in ("needed_rows", "uses", *_TRACED):
         db.execute(f"drop table if exists temp.{table}")
-    db.execute("create temp table needed_rows (run text, data text, label text, model text, endpoint text)")
+    db.execute(
+        "create temp table needed_rows (run text, data text, label text, model text, endpoint text, similar)"
+    )
     db.executemany(
-        "insert into temp.needed_rows values (?, ?, ?, ?, ?)",
+        "insert into temp.needed_rows values (?, ?, ?, ?, ?, ?)",
         [
-            (run.id, run.identity["data"], row.label, row.model, run.settings_of(row).get("endpoint") or "")
+            (
+                run.id,
+                run.identity["data"],
+                row.label,
+                row.model,
+                run.settings_of(row).get("endpoint") or "",
+                has_similar_examples(run, row),
+            )
             for run, row in rows
         ],
     )
@@ -92,6 +98,12 @@ def trace(db: sqlite3.Connection, store: str, rows: Iterable[tuple[Run, Leaderbo
     )
     for table, query in _TRACED.items():
         db.execute(f"create temp table {table} as {query.format(store=store)}")
+
+
+def has_similar_examples(run: Run, row: LeaderboardRow) -> bool:
+    """Examples that are drawn have a seed beside their checksum."""
+    examples = run.settings_of(row)["examples"]
+    return bool(examples) and examples[1] is None
 
 
 def blank_rejected_prompts(db: sqlite3.Connection) -> None:

@@ -20,7 +20,9 @@ from runner.store.views import VIEWS
 VECTORS_FOLDER = "examples"
 """Of training notes. It is in the store's folder, since a note's vector is as private as the note."""
 FILE_NAME = "clibench.db"
-_IGNORED = f"\n/{FILE_NAME}*\n/owners/\n".encode()
+VECTORS_FOLDER = "examples"
+"""Of training cases. It is in the store's folder, since a note's vector is as private as the note."""
+_IGNORED = f"\n/{FILE_NAME}*\n/owners/\n/{VECTORS_FOLDER}/\n".encode()
 _BUSY_TIMEOUT_S = 120
 _READER_PATIENCE_S = 3
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "panfs", "9p", "fuse.")

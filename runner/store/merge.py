@@ -7,7 +7,7 @@ from runner.store.database import Store
 
 COPIED_TABLES = (
     "messages", "requests", "replies", "rejections", "tool_results", "model_sizes",
-    "calls", "jobs", "uploads", "runs", "invocations", "cases", "answers", "pools",
+    "calls", "jobs", "uploads", "runs", "invocations", "cases", "answers", "pools", "tool_uses",
 )  # fmt: skip
 OTHER_TABLES = ("spend", "budget", "decisions", "doubtful", "selection", "former_gold")
 """Triggers fill `spend`, a store keeps its own `budget`, and the others have rules of their own."""

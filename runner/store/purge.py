@@ -13,8 +13,8 @@ from runner.cases import load_dataset
 from runner.errors import InputError
 from runner.store import contents, ledger
 from runner.store.database import FILE_NAME, VECTORS_FOLDER, Store
-from runner.store.records import LeaderboardRow, Run
-from runner.store.runs import all_runs, find_run
+from runner.store.records import REVIEW, Run
+from runner.store.runs import all_runs, find_run, review_checksum
 
 SPARED_TABLES = ("calls", "spend", "jobs", "uploads", "budget")
 """They hold money and what is left with providers, and no text. Every other is in `contents.NEEDED`."""
@@ -43,6 +43,8 @@ class Purge:
     """What would go, and what would stay although it may seem to be part of that."""
 
     model: str | None
+    of_data: bool
+    """Whether it is a whole dataset that goes."""
     runs: list[AffectedRun]
     replies: list[RemovedReplies]
     requests: int
@@ -82,8 +84,10 @@ def plan_purge(store: Store, runs: Sequence[str], *, data: str | None, model: st
         on_data = _runs_on(store, data)
         chosen = [run for run in chosen if run.id in on_data]
     if model is not None:
-        model = _model_named(model, all_runs(store))
-        chosen = [run for run in chosen if any(row.model == model for row in run.rows)]
+        model = _model_named(model, _runs_and_reviews(store))
+        candidates = [*chosen, *_reviews_of(store, chosen)]
+        chosen = [run for run in candidates if any(row.model == model for row in run.rows)]
+    chosen += [review for review in _reviews_of(store, chosen) if review not in chosen]
     if not chosen:
         raise InputError("No run fits all of that, so nothing was removed. `runs` lists the runs.")
     with store.writing() as db:
@@ -96,7 +100,7 @@ def carry_out(store: Store, purge: Purge) -> None:
         _require_idle(store)
         with store.erasing() as db:
             chosen = [each.run for each in purge.runs]
-            if _survey(store, db, chosen, purge.model, of_data=bool(purge.same_cases)) != purge:
+            if _survey(store, db, chosen, purge.model, of_data=purge.of_data) != purge:
                 raise InputError("The store has changed since that list was made. Nothing was removed.")
             ledger.write_off_dead_calls(store)
             db.execute(
@@ -106,15 +110,31 @@ def carry_out(store: Store, purge: Purge) -> None:
             for table, needed in contents.NEEDED.items():
                 db.execute(f"delete from {table} where not ({needed})")
             contents.blank_rejected_prompts(db)
-        if purge.model is None and any(run.identity.get("examples") for run in chosen):
-            shutil.rmtree(store.folder / VECTORS_FOLDER, ignore_errors=True)  # Other runs make theirs again.
+            if purge.of_data or any(_used_vectors(each) for each in purge.runs):
+                with suppress(FileNotFoundError):  # They are only a cache, and do not say whose they are.
+                    shutil.rmtree(store.folder / VECTORS_FOLDER)
 
 
 def foreign_files(store: Store) -> list[str]:
     """What else is in the store's folder, such as a backup or a report."""
     own = {FILE_NAME + ending for ending in ("", "-wal", "-shm", "-journal", ".lock")}
-    own |= {"owners", ".gitignore", "README.md"}
+    own |= {"owners", VECTORS_FOLDER, ".gitignore", "README.md"}
     return sorted(path.name for path in store.folder.iterdir() if path.name not in own)
+
+
+def _used_vectors(affected: AffectedRun) -> bool:
+    run = affected.run
+    return affected.whole and any(contents.has_similar_examples(run, row) for row in run.rows)
+
+
+def _runs_and_reviews(store: Store) -> list[Run]:
+    return [*all_runs(store), *all_runs(store, reviews=True)]
+
+
+def _reviews_of(store: Store, runs: Sequence[Run]) -> list[Run]:
+    """A model's review quotes a run's replies, so it goes with any of them."""
+    checksums = {review_checksum(run.id) for run in runs}
+    return [review for review in all_runs(store, reviews=True) if review.identity["data"] in checksums]
 
 
 def _require_idle(store: Store) -> None:
@@ -172,13 +192,11 @@ def _checksums(run: Run) -> set[str]:
 def _survey(
     store: Store, db: sqlite3.Connection, chosen: Sequence[Run], model: str | None, *, of_data: bool
 ) -> Purge:
-    """Trace what stays, and count the rest. A run that is left with baselines alone goes whole."""
-    whole = {
-        run.id: all(model in (None, row.model) or _is_spare(row, model) for row in run.rows) for run in chosen
-    }
+    """Trace what stays, and count the rest."""
+    whole = {run.id: _goes_whole(run, model) for run in chosen}
     staying = [
         (run, row)
-        for run in all_runs(store)
+        for run in _runs_and_reviews(store)
         for row in run.rows
         if run.id not in whole or not (whole[run.id] or row.model == model)
     ]
@@ -202,6 +220,7 @@ def _survey(
     )
     return Purge(
         model,
+        of_data,
         [AffectedRun(run, whole[run.id], answers.get(run.id, 0)) for run in chosen],
         [RemovedReplies(*row) for row in replies],
         requests,
@@ -211,8 +230,12 @@ def _survey(
     )
 
 
-def _is_spare(row: LeaderboardRow, model: str | None) -> bool:
-    return row.is_baseline and not (model or "").startswith("baseline/")
+def _goes_whole(run: Run, model: str | None) -> bool:
+    """A run that would lose its last model, and be left with baselines alone, goes too."""
+    if model is None or run.id.startswith(REVIEW):
+        return True
+    others = [row for row in run.rows if row.model != model]
+    return not others or (all(row.is_baseline for row in others) and not model.startswith("baseline/"))
 
 
 def _shared_replies(db: sqlite3.Connection, runs: list[str], model: str | None) -> tuple[dict[str, int], int]:

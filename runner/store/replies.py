@@ -136,6 +136,15 @@ def tool_result(store: Store, key: str) -> str | None:
 
 def keep_tool_result(store: Store, key: str, result: str) -> str:
     """Store a tool's result, and return the one that stands: another process may have been first."""
+    if store.read_only:
+        return result
     with store.writing() as db:
         db.execute("insert or ignore into tool_results values (?, ?)", [key, result])
     return tool_result(store, key) or result
+
+
+def record_tool_use(store: Store, key: str, user: str) -> None:
+    """Note who needs a tool's result, for `bundle` and `purge`: a run's id, or a dataset's checksum."""
+    if not (store.read_only or store.row("select 1 from tool_uses where key = ? and user = ?", [key, user])):
+        with store.writing() as db:
+            db.execute("insert or ignore into tool_uses values (?, ?)", [key, user])

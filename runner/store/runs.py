@@ -26,6 +26,11 @@ def run_id(identity: Mapping[str, Any]) -> str:
     return digest(identity)[:10]
 
 
+def review_checksum(run: str) -> str:
+    """What a review of `run` has for its data's checksum."""
+    return digest(["review", run])
+
+
 def review_id(identity: Mapping[str, Any]) -> str:
     """It stays the same as the tasks that are left to review become fewer."""
     return REVIEW + run_id({**identity, "tasks": None})
@@ -46,12 +51,13 @@ def has_run(store: Store, run: str) -> bool:
     return store.row("select 1 from runs where id = ?", [run]) is not None
 
 
-def all_runs(store: Store) -> list[Run]:
-    """Every run that is no review, the one last worked on first."""
+def all_runs(store: Store, *, reviews: bool = False) -> list[Run]:
+    """Every run that is no review, or else every review, the one last worked on first."""
     runs = []
     for identifier, created_at, text in store.rows(
         "select runs.id, created_at, definition from runs join invocations on run = runs.id "
-        f"where runs.id not like '{REVIEW}%' group by runs.id order by max(started_at) desc"
+        f"where (runs.id like '{REVIEW}%') = ? group by runs.id order by max(started_at) desc",
+        [reviews],
     ):
         definition = json.loads(text)
         rows = tuple(

@@ -246,3 +246,9 @@ create table pools (
 @migrations()
 def add_pools(db: Database) -> None:
     db.execute(_POOLS)
+
+
+@migrations()
+def add_tool_uses(db: Database) -> None:
+    # Who needs a tool's result: a run, or for a choice of similar examples, the data with that checksum.
+    db.execute("create table tool_uses (key text, user text, primary key (key, user)) without rowid")

@@ -102,6 +102,19 @@ def without_secrets(value: Any, secrets: Secrets) -> Any:
     return secrets.get(value, value) if isinstance(value, str) else value
 
 
+def without_paths(run: Run, data_path: str) -> Run:
+    """The run with another path to its data, and no folder in the name of a local embedding model."""
+    identity = dict(run.identity)
+    if "variants" in identity:
+        identity["variants"] = without_folders(identity["variants"])
+    if "rows" in identity:
+        identity["rows"] = {
+            label: {**own, "variant": without_folders(own["variant"])}
+            for label, own in identity["rows"].items()
+        }
+    return replace(run, identity=identity, data_path=data_path)
+
+
 def scrubbed_run(run: Run, secrets: Secrets) -> Run:
     """The run with no secret in its parameters, or in the labels that show them."""
     rows = tuple(_scrubbed_row(row, secrets) for row in run.rows)

@@ -53,7 +53,7 @@ def similar_examples(
 
     def examples(task: Task, case: Case) -> list[Example]:
         vocabulary = load_vocabulary(task, dataset.folder)
-        return [_example(each, vocabulary, setup) for each in similar.choose(task, case)]
+        return [_example(each, vocabulary, setup) for each in similar.choose(task, case, dataset.checksum)]
 
     return examples
 

@@ -37,11 +37,15 @@ class SimilarCases:
         self._vectors: dict[Task, NDArray[np.float32]] = {}
         self._has_warned = False
 
-    def choose(self, task: Task, case: Case) -> list[Case]:
-        """Cases of different patients, none of them this case's, with the most similar last."""
+    def choose(self, task: Task, case: Case, data: str) -> list[Case]:
+        """Cases of different patients, none of them this case's, with the most similar last.
+
+        `data` is the checksum of the dataset that `case` is from.
+        """
         text = _text(self._record(case, task))
         asked = digest([self._embedder.model, self._count, task, case.id, case.patient, text])
         key = f"examples {self._train.checksum} {asked}"
+        replies.record_tool_use(self._store, key, data)
         if (stored := replies.tool_result(self._store, key)) is None:
             stored = replies.keep_tool_result(self._store, key, json.dumps(self._nearest(task, case, text)))
         return [self._train.get(case_id) for case_id in reversed(json.loads(stored))]

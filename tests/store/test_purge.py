@@ -14,6 +14,9 @@ from runner.errors import InputError, StoreError
 from runner.store import Store, database, ledger, replies
 from runner.store.jobs import new_job, save_job
 from runner.store.purge import carry_out, plan_purge
+from runner.strategy.similar import SimilarCases
+from tests.review.test_model_labels import DOUBTFUL, REVIEW
+from tests.review.test_model_labels import record as reviewed_run
 from tests.rigs.loopback import Fault
 from tests.rigs.marked import files_holding, marked_answer, marked_data, table_of
 from tests.rigs.stores import always, drug_cases, record
@@ -143,6 +146,38 @@ def test_a_prompt_that_was_kept_as_a_verdict_alone_comes_back_when_sent(bench, c
     for folder in ("cache", "merged"):
         with Store(folder) as store:
             assert "case-0." in replies.messages_of(store, key)[-1]["content"]
+
+
+def test_a_review_goes_with_its_run_or_its_model_and_with_nothing_else(bench, cli):
+    second, first = bench.evaluate()["run"], reviewed_run(bench, tuple(DOUBTFUL)).run
+    assert cli(*REVIEW, first).status == 0
+    assert cli("purge", "--model", REVIEW[-1], "--dry-run", "--json").json["replies"] == 6
+    assert cli("purge", second, "--yes", "--json").json["replies"] == 6 and files_holding("cache", "Phrase: ")
+    assert len(cli("purge", first, "--yes", "--json").json["runs"]) == 2
+    assert files_holding("cache", "Phrase: ") == []
+
+
+async def looking_up(question, ask):
+    """It sends a tool's result inside a message of its own, and keeps only a part of the reply."""
+    found = await question.search_codes("cholera")
+    reply = await ask([*question.messages, {"role": "user", "content": f"Consider {found}"}])
+    return reply.text.partition(",")[0]
+
+
+@pytest.mark.parametrize("way", [{"strategy": looking_up}, {"shots": 1, "examples": "similar"}])
+def test_what_steers_a_run_without_being_a_request_is_its_own(bench, cli, monkeypatch, way):
+    monkeypatch.setattr(SimilarCases, "_nearest", lambda self, *_: [self._train.entries[0].id])
+    bench.server.answer = lambda _: "- I10, as I see it"
+    steering = ["select * from tool_results order by 1", "select * from decisions order by 1"]
+    kept = bench.evaluate(data=marked_data(bench, "BETAMARK"), **way)["run"]
+    before = [bench.query(each) for each in steering]
+    other = bench.evaluate(data=marked_data(bench, "ALPHAMARK"), **way)["run"]
+    Path("cache/examples").mkdir()
+    assert cli("bundle", kept, "--out", "given").status == cli("purge", other, "--yes").status == 0
+    assert all(before) and Path("cache/examples").exists() == ("shots" not in way)
+    for folder in ("cache", "given"):
+        assert [bench.query(each, folder) for each in steering] == before
+        assert files_holding(folder, "ALPHAMARK") == []
 
 
 @pytest.fixture
