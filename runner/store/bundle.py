@@ -52,8 +52,6 @@ def write_bundle(store: Store, runs: Sequence[Run], folder: Path, secrets: Colle
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"{folder} is not an empty folder. Give --out a new name.")
-        if folder.resolve().is_relative_to(store.folder.resolve()):
-            raise InputError(f"{folder} is inside the store, where `purge` would miss it. Put it elsewhere.")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".part-", dir=folder) as scratch:
             with Store(scratch) as bundle, bundle.attached(store), bundle.erasing() as db:

@@ -17,12 +17,10 @@ from runner.store.read_only import Reader, connect, is_writable
 from runner.store.schema import APPLICATION_ID, FORMAT, migrations
 from runner.store.views import VIEWS
 
-VECTORS_FOLDER = "examples"
-"""Of training notes. It is in the store's folder, since a note's vector is as private as the note."""
 FILE_NAME = "clibench.db"
-VECTORS_FOLDER = "examples"
-"""Of training cases. It is in the store's folder, since a note's vector is as private as the note."""
-_IGNORED = f"\n/{FILE_NAME}*\n/owners/\n/{VECTORS_FOLDER}/\n".encode()
+VECTORS_FOLDER = f"{FILE_NAME}.vectors"
+"""Of training notes. It is in the store's folder, since a note's vector is as private as the note."""
+_IGNORED = f"\n/{FILE_NAME}*\n/owners/\n".encode()
 _BUSY_TIMEOUT_S = 120
 _READER_PATIENCE_S = 3
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "panfs", "9p", "fuse.")

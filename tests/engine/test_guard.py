@@ -82,9 +82,4 @@ def test_the_store_is_private_and_ignored_by_git(bench):
 def test_a_store_is_ignored_by_git_in_a_folder_that_has_its_own_rules(bench):
     (bench.folder / ".gitignore").write_text("*.pyc")
     bench.evaluate(models="baseline/frequent", cache=".")
-    assert (bench.folder / ".gitignore").read_text().split() == [
-        "*.pyc",
-        "/clibench.db*",
-        "/owners/",
-        "/examples/",
-    ]
+    assert (bench.folder / ".gitignore").read_text().split() == ["*.pyc", "/clibench.db*", "/owners/"]

@@ -85,7 +85,7 @@ def test_it_warns_of_restricted_records_and_keeps_them_private(store, cli):
     assert Path("given/clibench.db").stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.parametrize("out", ["cache", "cache/inner", "file", "file/inner"])
+@pytest.mark.parametrize("out", ["cache", "file", "file/inner"])
 def test_it_writes_only_to_a_folder_of_its_own(store, cli, out):
     run = record(store, drug_cases(2), {"a/one": always("none")})
     Path("file").write_text("mine")

@@ -172,9 +172,9 @@ def test_what_steers_a_run_without_being_a_request_is_its_own(bench, cli, monkey
     kept = bench.evaluate(data=marked_data(bench, "BETAMARK"), **way)["run"]
     before = [bench.query(each) for each in steering]
     other = bench.evaluate(data=marked_data(bench, "ALPHAMARK"), **way)["run"]
-    Path("cache/examples").mkdir()
+    Path("cache/clibench.db.vectors").mkdir()
     assert cli("bundle", kept, "--out", "given").status == cli("purge", other, "--yes").status == 0
-    assert all(before) and Path("cache/examples").exists() == ("shots" not in way)
+    assert all(before) and Path("cache/clibench.db.vectors").exists() == ("shots" not in way)
     for folder in ("cache", "given"):
         assert [bench.query(each, folder) for each in steering] == before
         assert files_holding(folder, "ALPHAMARK") == []

@@ -100,10 +100,10 @@ def test_similar_examples_are_of_other_patients_and_replay_from_the_store(bench,
         bench.evaluate(**options | {"shots": 4})
 
     other = bench.evaluate(**options | {"shots": 1, "limit": 1})
-    assert list((bench.folder / "cache" / "examples").iterdir())
+    assert list((bench.folder / "cache" / "clibench.db.vectors").iterdir())
     with Store("cache") as store:
         carry_out(store, plan_purge(store, [other["run"]], data=None, model=None))
-    assert not (bench.folder / "cache" / "examples").exists()
+    assert not (bench.folder / "cache" / "clibench.db.vectors").exists()
     bench.query("delete from answers")
     monkeypatch.delattr(Embedder, "_encode")
     again = bench.evaluate(seed=5, **options)
