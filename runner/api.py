@@ -134,7 +134,9 @@ def quote(data: Data | None = None, *, config: str | Path | None = None, **optio
         with quoted(settings, dataset) as (estimate, _):
             return estimate.as_json()
 
-    thread = ThreadPoolExecutor(1, "clibench")  # Jupyter's thread has an event loop running already.
+    if not _has_running_loop():
+        return rehearse()
+    thread = ThreadPoolExecutor(1, "clibench")  # As in Jupyter. The rehearsal needs a loop of its own.
     try:
         return thread.submit(rehearse).result()
     finally:
@@ -190,6 +192,14 @@ async def evaluate_async(
         finally:
             evaluation.interrupt()
         raise
+
+
+def _has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _read(

@@ -252,7 +252,8 @@ class _Rehearsal:
             cost_usd = price.cost(usage, batch=line.batch) if price else None
             line.expected_usd = total_usd([line.expected_usd, cost_usd])
         turn = self._turns + 1
-        await asyncio.sleep(0)  # Requests that are made together are all seen before any has its reply.
+        if not self._setup.strategy.is_sequential:
+            await asyncio.sleep(0)  # Requests that are made together are all seen before any has its reply.
         self._turns = max(self._turns, turn)
         return read_reply(self._typical_reply(request))
 

@@ -154,6 +154,9 @@ class Conversation:
             raise asyncio.CancelledError if self._is_over else _Ended
 
     async def _protected(self, work: Callable[[], Awaitable[_Result]]) -> _Result:
+        if self._setup.strategy.is_sequential:
+            return await work()
+
         async def keeping_ending() -> _Result | None:
             try:
                 return await work()

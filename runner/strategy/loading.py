@@ -28,11 +28,11 @@ _FORM = "async def answer(question, ask)"
 
 def load_strategy(given: str | Callable[..., Any], *, turns: int, votes: int) -> Strategy:
     ours = (
-        Strategy(ZERO_SHOT, builtin.zero_shot),
-        Strategy(CHAIN_OF_THOUGHT, builtin.chain_of_thought, turns=2),
+        Strategy(ZERO_SHOT, builtin.zero_shot, is_sequential=True),
+        Strategy(CHAIN_OF_THOUGHT, builtin.chain_of_thought, turns=2, is_sequential=True),
         Strategy(SELF_CONSISTENCY, partial(builtin.self_consistency, votes=votes)),
-        Strategy(AGENT, partial(builtin.agent, turns=turns)),
-        Strategy(WORKFLOW, builtin.workflow, turns=len(builtin.STEPS), whole_stay=True),
+        Strategy(AGENT, partial(builtin.agent, turns=turns), is_sequential=True),
+        Strategy(WORKFLOW, builtin.workflow, turns=len(builtin.STEPS), whole_stay=True, is_sequential=True),
     )
     if not isinstance(given, str):
         name = name_of(given)

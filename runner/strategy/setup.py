@@ -71,6 +71,8 @@ class Strategy:
     """How many exchanges to leave room for in the model's window."""
     whole_stay: bool = False
     """Whether its tasks are steps of one conversation, so that the record must be cut alike for all."""
+    is_sequential: bool = False
+    """Whether it is known to ask one thing at a time and to catch nothing, and so needs no tasks."""
 
     @property
     def is_own(self) -> bool:
@@ -88,7 +90,7 @@ class Setup:
     examples: Mapping[Task, Sequence[Example]] = field(default_factory=dict)
     similar_examples: Callable[[Task, Case], list[Example]] | None = None
     use_tool: UseTool | None = None
-    strategy: Strategy = field(default=Strategy(ZERO_SHOT, zero_shot))
+    strategy: Strategy = field(default=Strategy(ZERO_SHOT, zero_shot, is_sequential=True))
 
     def record(self, case: Case, parts: Collection[str]) -> Record:
         return record_of(case, [part for part in parts if part not in self.variant.without])
