@@ -11,7 +11,11 @@ _MOST_NAMED = 3
 
 def findings(leaderboards: Mapping[str, Sequence[Standing]], names: Mapping[str, str]) -> Iterator[str]:
     """What the first leaderboard with a score shows."""
-    board, lines = next((name, lines) for name, lines in leaderboards.items() if lines and lines[0].ranks)
+    ranked = [(name, lines) for name, lines in leaderboards.items() if lines and lines[0].ranks]
+    if not ranked:
+        yield "There is no score: no case and no answer has a code of the label set."
+        return
+    board, lines = ranked[0]
     best, where = lines[0], "over all tasks" if board == OVERALL else f"on {board}"
     f1, others = best.figures.micro_f1, sum(bool(line.ranks) for line in lines) - 1 - len(best.equal_to)
     first = [names[label] for label in (best.figures.row.label, *best.equal_to)]

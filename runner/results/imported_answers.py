@@ -1,5 +1,6 @@
 """Score answers made elsewhere, and record them as a run."""
 
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,7 +19,7 @@ from runner.digest import digest
 from runner.errors import InputError
 from runner.matching import DEFAULT_EMBEDDING_MODEL
 from runner.parsing import Item, parse
-from runner.results.adjustments import Labels, adjust
+from runner.results.adjustments import Labels, adjust, dropped_notes
 from runner.results.answer_files import GivenAnswer, check_not_notes, given_answers, read_answers
 from runner.results.summary import Summary, summarise
 from runner.scoring.answers import Answer, ScoredAnswer
@@ -90,6 +91,10 @@ def score_answers(
     }
     scorers = adjust(scorers, labels, corrections, dataset)
     run = _run(dataset, list(selection), contents)
+    descriptions = {task: scorer.description for task, scorer in scorers.items()}
+    for last in runs.invocations(store, run.id)[:1]:
+        for text in dropped_notes(last.scorers, descriptions):
+            logging.getLogger(__name__).warning("%s", text)
     for (model, task), own in contents.items():
         entries = iter(own.items())
         while part := list(islice(entries, _AT_ONCE)):
@@ -106,7 +111,7 @@ def score_answers(
         invocation = runs.begin_invocation(
             store, run.id, selection, command=command,
             settings={"seed": 0, "layout": dataset.layout.as_json(), "version": __version__},
-            scorers={task: scorer.description for task, scorer in scorers.items()}, prices={},
+            scorers=descriptions, prices={},
         )  # fmt: skip
         runs.end_invocation(store, invocation, "incomplete" if missing else "complete")
     malformed = [

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from runner import limits
-from runner.cases import Dataset
+from runner.cases import Dataset, values
 from runner.cases.delimited import csv_cells
 from runner.cases.headings import TITLE_ROWS, Cells, key_column
 from runner.cases.opening import check_size, open_seekable, peek, reading, split_sheet, unpacked
 from runner.cases.rows import is_json, json_values, scan, table_text
-from runner.codes import SYSTEMS, Vocabulary, load_vocabulary
+from runner.codes import SYSTEMS, Vocabulary, load_vocabulary, normalise
 from runner.digest import digest
 from runner.errors import InputError
 from runner.results.typed_codes import restored, shaped_code
@@ -52,6 +52,7 @@ def read_labels(
     codes: dict[Task, set[str]] = {}
     for each, own in zip(written, readings, strict=True):
         tasks = [task for task in own if task in certain] or list(own)
+        tasks = [task for task in tasks if task in vocabularies] or tasks[:1]
         if len(tasks) > 1:
             raise InputError(
                 f"{each.where}: {each.word} is a code of both {tasks[0]} and {tasks[1]}. "
@@ -71,26 +72,38 @@ class _Reader:
         self._gold: set[tuple[Task, str]] | None = None
 
     def readings(self, written: _Written) -> dict[Task, str]:
-        """The code that a word is in each task that has it. The tasks being scored come first."""
+        """The code that a word is, in each of the tasks that it fits best."""
         tasks = [written.task] if written.task else TASKS
         scored = [task for task in tasks if task in self._vocabularies]
-        for group in (scored, [task for task in tasks if task not in scored]):
-            shaped = {task: code for task in group if (code := self._shaped(written, task))}
-            valid = {task: code for task, code in shaped.items() if self._vocabulary(task).is_valid(code)}
-            if found := valid or {task: code for task, code in shaped.items() if self._in_gold(task, code)}:
+        shaped = {task: code for task in tasks if (code := self._shaped(written, task))}
+        for fits in (self._has_title, self._is_valid, self._in_gold):
+            if found := {task: code for task, code in shaped.items() if fits(task, code)}:
                 return found
-        systems = " or ".join(SYSTEMS[task] for task in scored or tasks)
+        if "diagnoses" in scored and (code := self._vocabularies["diagnoses"].repair(written.word)):
+            return {"diagnoses": code}
+        tasks = scored or tasks
+        likely = next((task for task in tasks if task in shaped), tasks[0])
         try:
-            problem = f"there is no code {shaped_code(written.word, self._vocabulary((scored or tasks)[0]))}"
+            code = shaped_code(written.word, self._vocabulary(likely))
         except ValueError as error:
             raise InputError(f"{written.where}: {error}") from None
-        raise InputError(f"{written.where}: {problem} in {systems}, nor in the data's gold.")
+        systems = " or ".join(SYSTEMS[task] for task in tasks)
+        raise InputError(f"{written.where}: there is no code {code} in {systems}, nor in the data's gold.")
 
     def _shaped(self, written: _Written, task: Task) -> str | None:
-        vocabulary = self._vocabulary(task)
+        word = written.word
+        if task in self._vocabularies:
+            word = restored(word, self._vocabularies[task], written.where) or word
         with suppress(ValueError):
-            return shaped_code(restored(written.word, vocabulary, written.where) or written.word, vocabulary)
+            if task == "diagnoses" or "." not in word:
+                return normalise(task, word) if values.codes(task, word) else None
         return None
+
+    def _has_title(self, task: Task, code: str) -> bool:
+        return self._vocabulary(task).title(code) is not None
+
+    def _is_valid(self, task: Task, code: str) -> bool:
+        return self._vocabulary(task).is_valid(code)
 
     def _vocabulary(self, task: Task) -> Vocabulary:
         return self._vocabularies.get(task) or load_vocabulary(task)

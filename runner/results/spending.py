@@ -39,7 +39,7 @@ def read_spending(store: Store) -> Spending:
         cap.budget_usd if cap else None,
         spend_by(store, None).get("", Spend()),
         {kind: spend_by(store, kind) for kind in GROUPINGS},
-        {run.id: run.data_name for run in all_runs(store)},
+        {run.id: run.data_name for run in (*all_runs(store), *all_runs(store, reviews=True))},
     )
 
 

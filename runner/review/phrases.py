@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.matching.match import Match
+from runner.matching.match import OUTSIDE, UNRECORDED, Match
 from runner.matching.matcher import LONGEST_PHRASE
 from runner.results.correction_files import Correction
 from runner.results.vocabularies import title_of
@@ -32,6 +32,8 @@ class SheetRow:
     """How many of them get their codes from it, and not from a written code."""
     ours: Titled = field(default_factory=dict)
     similarity: float = 0.0
+    is_outside: bool = False
+    """Whether it names a known test for which the data has no code."""
     candidates: Titled = field(default_factory=dict)
     corrected: Titled | None = None
     """None if the row is left as it is."""
@@ -40,13 +42,17 @@ class SheetRow:
     @property
     def confidence(self) -> str:
         if not self.ours:
-            return "no match"
+            return "outside pool" if self.is_outside else "no match"
         return "high" if self.similarity >= _HIGH else "medium" if self.similarity >= _MEDIUM else "low"
+
+    @property
+    def doubt(self) -> float:
+        return 0.0 if self.confidence in ("high", "outside pool") else 1 - self.similarity
 
     @property
     def is_doubtful(self) -> bool:
         """Whether it is worth a look: still uncorrected, not surely matched, and able to change a score."""
-        return self.corrected is None and self.confidence != "high" and self.deciding > 0
+        return self.corrected is None and self.doubt * self.deciding > 0
 
 
 def sheet_of(
@@ -65,11 +71,9 @@ def sheet_of(
             corrected=_titled(each.codes, scorers.get(each.task)),
             model_labelled=each.model_labelled,
         )
-    return sorted(rows.values(), key=lambda row: (-_at_stake(row), -row.deciding, -row.count, row.phrase))
-
-
-def _at_stake(row: SheetRow) -> float:
-    return 0.0 if row.confidence == "high" else row.deciding * (1 - row.similarity)
+    return sorted(
+        rows.values(), key=lambda row: (-row.deciding * row.doubt, -row.deciding, -row.count, row.phrase)
+    )
 
 
 def _rows(scope: Scope, scorer: Scorer) -> Iterator[SheetRow]:
@@ -111,6 +115,7 @@ def _row(phrase: str, matches: Sequence[Match], scorer: Scorer) -> SheetRow:
         phrase,
         ours=_titled(match.codes, scorer),
         similarity=match.similarity if agreed else min(match.similarity, 0.5),
+        is_outside=match.method in (OUTSIDE, UNRECORDED),
         candidates=dict(candidates[:CANDIDATES]),
     )
 

@@ -139,3 +139,16 @@ def test_a_bad_file_is_refused_before_anything_is_sent(study):
         with pytest.raises(runner.InputError):
             study.evaluate(**options)
     assert not study.server.seen
+
+
+def test_scoring_the_same_answers_without_them_says_so(study, caplog):
+    for corrections in ("fix.csv", None):
+        runner.score_texts({"c0": "- Zorblax flare"}, study.data, corrections=corrections, cache="cache")
+    assert "last scored with corrections" in caplog.text
+
+
+def test_a_set_that_no_case_or_answer_has_breaks_nothing(study, cli):
+    output = study.evaluate(models=[MODEL, "baseline/frequent"], labels=["A00.0"])
+    assert output["complete"] and finest(output) == finest(output, "baseline/frequent") == (0, 0, 0)
+    for command in ("show --leaderboard", "show --errors", "show --subgroups", "report", "export"):
+        assert cli(*command.split()).status == 0, command

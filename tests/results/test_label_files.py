@@ -52,6 +52,12 @@ def test_each_code_goes_to_its_task(tmp_path):
     assert read(tmp_path, "C03CA01\nN02\n", TASKS) == {"prescriptions": ["C03CA", "N02"]}
 
 
+@pytest.mark.parametrize("tasks", [TASKS, TASKS[:1]])
+def test_a_code_is_not_bent_into_another_system(tmp_path, tasks):
+    found = read(tmp_path, "B05XA\nB34.9\nB349\n0DTJ4ZZ\nW19.A\n", tasks)
+    assert found["diagnoses"] == ["B34.9", "W19.XXXA"]
+
+
 def test_a_retired_code_must_be_in_gold(tmp_path):
     dataset = runner.load_cases([{"id": "a", "note": "x", "gold": {"diagnoses": ["I10.7"]}}])
     assert read(tmp_path, "I10.7", dataset=dataset) == {"diagnoses": ["I10.7"]}

@@ -46,6 +46,7 @@ def test_a_model_fills_in_the_doubtful_rows_once(bench, cli):
     )
     assert not any("case-" in seen.prompt for seen in bench.server.seen)
     assert cli("runs", "--json").out == runs
+    assert "doubtful phrases" in cli("budget").out
     assert bench.query("select distinct run from case_answers") == [(run,)]
     assert "claude" not in cli("show", "--all").out + (bench.folder / "review.csv").read_text()
     (bench.folder / "review.csv").unlink()
@@ -94,3 +95,12 @@ def test_a_restricted_runs_phrases_are_restricted(bench, cli):
     outcome = cli(*REVIEW[:-1], MODEL, "--yes")
     assert outcome.status == 2 and "restricted" in outcome.err and not bench.server.seen
     assert cli(*REVIEW[:-1], MODEL, "--allow-restricted", "openai").status == 0 and len(filled()) == 3
+
+
+def test_a_review_is_purged_with_its_run_and_no_other(bench, cli):
+    other, run = bench.evaluate(models="baseline/frequent")["run"], record(bench).run
+    cli(*REVIEW)
+    assert cli("purge", other, "--yes").status == 0
+    assert bench.query("select count(*) from replies") == [(3,)]
+    assert cli("purge", run, "--yes").status == 0
+    assert not any(b"zorblax" in file.read_bytes() for file in (bench.folder / "cache").glob("clibench.db*"))

@@ -21,6 +21,13 @@ def test_a_row_for_each_phrase_with_the_doubtful_first(answered, cli):
     assert rows["Zorblax flare"]["confidence"] == "no match"
 
 
+def test_a_known_test_outside_the_pool_is_not_in_doubt(bench, cli):
+    answers = {"c0": "- Creatinine clearance\n- Zorblax"}
+    runner.score_texts(answers, invented_cases(1, ["labs"]), cache="cache")
+    cli("review", "--out", "review.csv")
+    assert [row["confidence"] for row in read_sheet().values()] == ["no match", "outside pool"]
+
+
 def test_the_sheet_is_blind(bench, cli):
     sheets = []
     for name, gold in (("alpha", "I10"), ("beta", "N17.9")):

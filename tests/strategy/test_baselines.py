@@ -58,4 +58,4 @@ def test_the_demo_gives_the_independently_computed_scores(bench, shared_data):
 
     build_mimic(shared_data / "mimic-iv-demo", bench.folder / "demo", vocab=shared_data / "vocab")
     results = bench.evaluate(data="demo", models=FREQUENT)["results"]
-    assert [it["code_f1"] for it in results] == pytest.approx([0.20, 0.11, 0.68, 0.48], abs=0.01)
+    assert [it["code_f1"] for it in results] == pytest.approx([0.20, 0.11, 0.68, 0.43], abs=0.01)
