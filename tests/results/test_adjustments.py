@@ -116,6 +116,8 @@ def test_everything_that_shows_a_figure_names_them(study, cli):
     )
     row = json.loads(cli("export", "--errors", "--format", "jsonl").out)
     assert (row["exact"], row["missed"]) == (2, 1)
+    rows = runner.load_results().rows("items")
+    assert {(row["label_set"], row["corrections"]) for row in rows} == {tuple(checksums)}
     case = cli("show", "--case", "c0").out
     assert "no label" in case and "J18.9" not in case
 
