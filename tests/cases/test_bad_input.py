@@ -114,7 +114,7 @@ def test_broken_file(tmp_path, name, content, words):
 @pytest.mark.parametrize(
     ("manifest", "words"),
     [
-        ('{"format": 2}', "field 'format': format 2 needs a newer"),
+        ('{"format": 3}', "field 'format': format 3 needs a newer"),
         ('{"restricted": "partly"}', "field 'restricted': expected true or false"),
         ('{"restrictd": true}', "Did you mean 'restricted'"),
         ('{"restricted": true', "line 1: broken JSON"),

@@ -45,7 +45,7 @@ def test_an_unforeseen_error_keeps_the_replies_in_flight(bench, monkeypatch):
 
     bench.server.model_latency_s = {CLAUDE.partition("/")[2]: 0.5}
     bench.server.latency_s = 0.2
-    monkeypatch.setattr(Scorer, "score", fail)
+    monkeypatch.setattr(Scorer, "score_answer", fail)
     with pytest.raises(ZeroDivisionError):
         bench.evaluate(models=[MODEL, CLAUDE], limit=1)
     assert bench.query("select count(*) from replies") == [(2,)]

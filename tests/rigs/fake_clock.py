@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from runner.api import load_cases
-from runner.engine.execution import run_and_close
+from runner.engine.loop import run_and_close
 from runner.engine.run import run
 from runner.engine.settings import read_settings
 from runner.provider.failures import refusal
