@@ -1,18 +1,21 @@
 """A checksum of a strategy as it is loaded: its code, and the user's own code and values that it names.
 
-It reads compiled code, and not files. A function typed at a prompt has no file, and a module's file may
-have been edited since it was imported.
+Source stands for a function, as it is the same in every version of Python. Compiled code does where there is
+none: a function typed at a prompt has no file, and a module's file may have been edited since its import.
 """
 
+import ast
+import dataclasses
 import dis
 import importlib.util
 import inspect
+import linecache
 import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path, PurePath
 from string import Template
@@ -47,6 +50,8 @@ class _Walk:
         if isinstance(value, tuple):
             return list(map(inner, value))
         if isinstance(value, CodeType):
+            if source := _source_of(value):
+                return source
             return [value.co_code.hex(), value.co_names, value.co_varnames, inner(value.co_consts)]
         if id(value) in self._seen:
             return list(self._seen).index(id(value)) if callable(value) else "seen"
@@ -72,7 +77,7 @@ def _parts(value: object, is_root: bool) -> Iterator[object]:
     elif wrapped := inspect.getattr_static(value, "__wrapped__", None):
         yield value.__func__ if isinstance(value, staticmethod | classmethod) else wrapped
     elif isinstance(value, type) and _is_own(sys.modules.get(value.__module__)):
-        yield {name: it for name, it in vars(value).items() if name[:2] != "__" or inspect.isfunction(it)}
+        yield {name: it for name, it in vars(value).items() if name[:2] != "__" or _is_written(it, value)}
         yield value.__bases__
     elif not isinstance(value, type) and (is_root or _is_own(sys.modules.get(type(value).__module__))):
         yield from (type(value), getattr(value, "__dict__", None))
@@ -80,9 +85,42 @@ def _parts(value: object, is_root: bool) -> Iterator[object]:
         yield getattr(value, "__name__", None) if inspect.isroutine(value) else type(value).__name__
 
 
+def _source_of(code: CodeType) -> str | None:
+    linecache.checkcache(code.co_filename)
+    return _sources("".join(linecache.getlines(code.co_filename))).get(code)
+
+
+@lru_cache(maxsize=16)
+def _sources(text: str) -> dict[CodeType, str]:
+    """The source of each `def` in a file, by what it compiles to. A lambda has the whole of its lines."""
+    try:
+        tree = ast.parse(text)
+        compiled = list(_nested(compile(tree, "<source>", "exec", dont_inherit=True)))
+    except (SyntaxError, ValueError):
+        return {}
+    lines, last_lines = text.split("\n"), dict[int, int]()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+            last_lines[first] = max(last_lines.get(first, first), node.end_lineno or first)
+    return {
+        code: "\n".join(lines[code.co_firstlineno - 1 : last_lines[code.co_firstlineno]])
+        for code in compiled
+        if code.co_firstlineno in last_lines
+    }
+
+
+def _is_written(method: object, owner: type) -> bool:
+    """False for the methods that Python makes for a dataclass, which differ between its versions."""
+    if not isinstance(method, FunctionType):
+        return False
+    file = method.__code__.co_filename
+    return not (dataclasses.is_dataclass(owner) and (file == "<string>" or is_library(file)))
+
+
 def _named_by(function: FunctionType) -> dict[str, object]:
     """The globals and closure variables that a function reads, less the counters and logs that it writes."""
-    steps = list(_instructions(function.__code__))
+    steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
     written = {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
     written |= {step.argval for step in steps if step.opname == "STORE_DEREF"}
     written |= {one.argval for one, then in pairwise(steps) if then.argval in _ADDS and "LOAD" in one.opname}
@@ -97,18 +135,18 @@ def _named_by(function: FunctionType) -> dict[str, object]:
     names = sorted({step.argval for step in steps if step.opcode in dis.hasname})
     named = {
         name: _members(value, names) if isinstance(value, ModuleType) else value
-        for name, value in visible.items()
+        for name, value in sorted(visible.items())
         if name not in written or callable(value)
     }
     imports = (step.argval for step in steps if step.opname == "IMPORT_NAME")
     return named | {f"import {name}": _own_source(name) for name in imports}
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+            yield from _nested(constant)
 
 
 def _members(module: ModuleType, names: list[str], depth: int = 0) -> Mapping[str, object] | None:

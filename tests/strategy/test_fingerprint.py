@@ -36,6 +36,9 @@ answer = make("!")
 """
 
 
+PINNED = "9e04996805240764b81c56a566d03f7cd71ce19879e3bf418952616c80e66f39"
+
+
 def typed(source):
     """As at a prompt, where a function has no file."""
     names = {"__name__": "typed_cell"}
@@ -89,6 +92,24 @@ def test_it_covers_the_users_other_modules(tmp_path, monkeypatch, source):
         found.add(fingerprint(typed(source)["answer"]))
         sys.modules.pop("my_helpers", None)
     assert len(found) == 2
+
+
+def imported(folder, source):
+    (path := folder / "typed_cell.py").write_text(source)
+    names = {"__name__": "typed_cell"}
+    exec(compile(source, str(path), "exec"), names)
+    return names["answer"]
+
+
+def test_code_in_a_file_has_one_checksum_in_every_version_of_python(tmp_path):
+    assert fingerprint(imported(tmp_path, CELL)) == PINNED
+    assert fingerprint(imported(tmp_path, CELL.replace("first", "last"))) != PINNED
+
+
+def test_code_that_was_edited_after_its_import_is_not_taken_for_the_edit(tmp_path):
+    old = imported(tmp_path, CELL)
+    new = imported(tmp_path, CELL.replace("0.5", "0.25"))
+    assert fingerprint(old) != fingerprint(new)
 
 
 def test_a_message_is_shown_only_if_the_source_holds_it():
