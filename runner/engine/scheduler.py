@@ -46,6 +46,8 @@ class RowState:
     ended: bool = False
     failed: set[int] = field(default_factory=set)
     """The indexes of the units that got no answer."""
+    own_stop: StopReason | None = None
+    """Why it has stopped although its model's other rows go on."""
 
     @property
     def unit_usd(self) -> float:
@@ -121,10 +123,13 @@ class Scheduler:
 
     def _must_stop(self, row: RowState, index: int) -> bool:
         """Once the budget is spent, free models and baselines go as far as the others got, and no further."""
-        if self.signals[row.planned.row.model].reason:
+        if self._stop_reason(row):
             return True
         reasons = (signal.reason for signal in self.signals.values())
         return index >= self._funded and any(reason and reason.cause is Cause.BUDGET for reason in reasons)
+
+    def _stop_reason(self, row: RowState) -> StopReason | None:
+        return row.own_stop or self.signals[row.planned.row.model].reason
 
     def _is_funded(self, index: int) -> bool:
         """Open a unit for all rows at once, if the budget covers each of them up to and including it.
@@ -189,6 +194,7 @@ class Scheduler:
         """Count a unit that got no answer, and stop its model after too many consecutive ones.
 
         Consecutive means in the run's order, not in time: a resume meets all earlier failures first.
+        A user's strategy is the likelier cause of its own failures, so only its row stops.
         """
         label, units, target = row.progress.label, self._plan.units, row.planned.target
         row.progress.tasks[unit.task].failures += 1
@@ -201,16 +207,20 @@ class Scheduler:
             self._apply_rule(unit.task)
         streak = (near for step in (-1, 1) for near in takewhile(row.failed.__contains__, count(index, step)))
         if target and len({units[near].case_id for near in streak}) >= _CONSECUTIVE_FAILURES:
-            why = f"{target.model.id} stopped: {_CONSECUTIVE_FAILURES} cases in a row failed. ({message})"
-            self.stop(StopReason(Cause.MODEL, why, target.model))
+            why = f"stopped: {_CONSECUTIVE_FAILURES} cases in a row failed. ({message})"
+            if row.planned.setup.strategy.is_own:
+                row.own_stop = row.own_stop or StopReason(Cause.MODEL, f"{label} {why}")
+                self.wake()
+            else:
+                self.stop(StopReason(Cause.MODEL, f"{target.model.id} {why}", target.model))
 
     def ended(self, row: RowState) -> None:
         """A row has no work left in flight. If it stopped short, the others no longer wait for it."""
         row.ended = True
-        if (reason := self.signals[row.planned.row.model].reason) and row.progress.left > 0:
+        if (reason := self._stop_reason(row)) and row.progress.left > 0:
             row.progress.stopped = True
             self._progress.report(reason.message)
-            if any(signal.reason is None for signal in self.signals.values()):
+            if not all(map(self._stop_reason, self.rows)):
                 for task, rule in self.rules.items():
                     rule.drop(row.progress.label)
                     self._apply_rule(task)

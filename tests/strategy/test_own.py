@@ -234,6 +234,16 @@ def test_an_exception_fails_its_case_and_shows_the_line_but_no_record(bench):
     assert "case-2" not in out + err
 
 
+@pytest.mark.parametrize("options", [{}, {"budget": 5}, {"batch": True}, {"precision": 0.001}])
+def test_a_failing_strategy_stops_its_own_row_alone(bench, options):
+    async def broken(question, ask):
+        raise ValueError
+
+    output = bench.evaluate(data=invented_cases(40), strategy=["zero-shot", broken], concurrency=1, **options)
+    assert {it["variant"]: it["scored"] for it in output["results"]} == {"zero-shot": 40, "broken": 0}
+    assert options.get("batch") or "[broken] stopped: 12 cases in a row" in output["problems"][-1]
+
+
 def test_a_strategy_that_fails_on_made_up_replies_needs_consent_and_then_runs(bench):
     async def strict(question, ask):
         return json.loads((await ask(question.messages)).text)["codes"]
