@@ -73,6 +73,7 @@ def compare(
 ) -> Comparison:
     """Compare the rows of one run or result, or of the table that several make.
 
+    Of named runs, each pair has all the cases that both rows have, and a small third row takes none away.
     Named runs that make no table, as on different data, are compared as they stand, pair by pair.
     `tasks` (comma-separated), `models` and `against` leave fewer comparisons to correct for.
     Raises InputError if a run has no case in common with any other, or there is only one row.
@@ -93,7 +94,10 @@ def compare(
     names = {} if every else _names_by_run(rows)
     rows = [each for each in rows if each.row.label in {*kept, reference}]
     if len(rows) > 1:
-        table = make_table(store, chosen, rows, tasks=tasks, min_cases=min_cases or 1, announce=announce)
+        table = make_table(
+            store, chosen, rows, tasks=tasks, min_cases=min_cases or 1, every_case=not only_a_table,
+            announce=announce,
+        )  # fmt: skip
         pairs = compare_rows([TaskTerms.of(load_counts(scope)) for scope in table.scopes], against=reference)
         paired = {label for pair in pairs for label in (pair.a, pair.b)}
         if pairs and (only_a_table or _all_met(rows, paired, table)):

@@ -1,7 +1,7 @@
 """Choose the rows and cases of a table, from the cases that each row has answered."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.tasks import Task
 
@@ -51,6 +51,11 @@ def share(answered: Answered, min_cases: int = 1) -> Shared:
     labels = [label for label in answered if label not in left_out]
     any_row = set[str]().union(*(answered[label] for label in labels))
     return Shared(labels, cases, left_out, len(any_row) - len(cases))
+
+
+def widened(shared: Shared, answered: Answered) -> Shared:
+    """The same rows, with every case that any of them has answered."""
+    return replace(shared, cases=set[str]().union(*(answered[it] for it in shared.labels)), other_cases=0)
 
 
 def advise(by_task: Mapping[Task, Answered], min_cases: int) -> Advice | None:

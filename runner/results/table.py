@@ -8,7 +8,7 @@ from runner.digest import canonical, digest
 from runner.errors import InputError
 from runner.results.choice import choose_tasks
 from runner.results.row_identity import Identity, distinct_variants, is_named, row_identity
-from runner.results.shared_cases import advise, share
+from runner.results.shared_cases import advise, share, widened
 from runner.results.table_answers import TableAnswers, TableRow
 from runner.results.table_contents import TableContents
 from runner.store import Store
@@ -86,9 +86,13 @@ def make_table(
     *,
     tasks: str | None = None,
     min_cases: int = 1,
+    every_case: bool = False,
     announce: Callable[[str], None] = lambda _: None,
 ) -> Table:
-    """The rows on the cases that they share, under one scorer. `announce` hears of slow work before it."""
+    """The rows on the cases that they share, under one scorer. `announce` hears of slow work before it.
+
+    With `every_case`, each row keeps all its cases, which suits only comparing the rows two at a time.
+    """
     references = sorted(chosen.references, key=lambda each: -each.invocation.started_at)
     answers = TableAnswers(store, references, announce)
     present = [task for task in TASKS if any(task in each.row.tasks for each in rows)]
@@ -97,6 +101,9 @@ def make_table(
         for task in choose_tasks(present, tasks)
     }
     shared = {task: share(own, min_cases) for task, own in answered.items()}
+    advice = None if every_case else advise(answered, min_cases)
+    if every_case:
+        shared = {task: widened(it, answered[task]) for task, it in shared.items()}
     cases = {task: _in_order(it.cases, answers.scopes(task)) for task, it in shared.items() if it.cases}
     if not cases:
         raise InputError("These runs have no scored case yet. `runs` shows how to resume them.")
@@ -125,7 +132,7 @@ def make_table(
     ]
     return Table(
         [Scope(store, run, invocation, task, cases[task], *found[1:]) for task, found in scored.items()],
-        TableContents(used, ids, shared, advise(answered, min_cases), chosen.other_data, rescored),
+        TableContents(used, ids, shared, advice, chosen.other_data, rescored),
     )
 
 

@@ -69,7 +69,8 @@ class TableAnswers:
         own = latest.invocation.scorers[task]
         alike = len({scope.invocation.scorers[task]["id"] for scope in self.scopes(task)}) == 1
         sources = {each.row.label: self._sources(each, task, own["id"], cases) for each in rows}
-        whole = all(len(each.by_case) == len(cases) for each in sources.values())
+        answered = {each.row.label: self.cases(each, task).intersection(cases) for each in rows}
+        whole = all(each.by_case.keys() >= answered[label] for label, each in sources.items())
         if alike and all(each.result for each in self._references):
             return own, sources, latest.other_gold
         if whole and is_current(own) and own.get("notation", "both") == "both":
@@ -82,7 +83,7 @@ class TableAnswers:
             raise
         gold: dict[str, list[str]] = {}
         sources = {each.row.label: self._sources(each, task, scorer.id, cases) for each in rows}
-        if missing := sum(len(cases) - len(each.by_case) for each in sources.values()):
+        if missing := sum(len(answered[label] - each.by_case.keys()) for label, each in sources.items()):
             self._announce(f"Scoring {missing:,} stored answers for {task} again, at no cost.")
         for each in rows:
             known = sources[each.row.label]

@@ -60,6 +60,19 @@ def test_a_small_row_is_named_with_the_way_out(store, cli):
     assert "tiny (fewer cases" in cli("compare", "--all", "--min-cases", 9).err
 
 
+def test_a_small_run_takes_no_case_from_the_pairs_of_a_named_one(store, cli):
+    wide = record(store, drug_cases(9), {"a": always(RIGHT), "b": always(HALF)})
+    tiny = record(store, drug_cases(2), {"tiny": always(WRONG)})
+
+    def pairs(*arguments):
+        found = cli("compare", *arguments, "--json").json["comparisons"]
+        return {(each["a"], each["b"]): (each["cases"], each["difference"]) for each in found}
+
+    expected = {("a", "b"): (9, 0.5), ("a", "tiny"): (2, 1), ("b", "tiny"): (2, 0.5)}
+    assert pairs(wide.id, tiny.id) == expected
+    assert pairs("--all") == expected | {("a", "b"): (2, 0.5)}
+
+
 def test_rows_that_would_leave_no_case_are_left_out():
     shared = share({"none": set(), "apart": {"x"}, "wide": {"a", "b", "c"}, "narrow": {"a", "b"}})
     assert (shared.labels, shared.cases, shared.other_cases) == (["wide", "narrow"], {"a", "b"}, 1)
