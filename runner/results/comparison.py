@@ -206,15 +206,18 @@ def _task_terms(
     if clashes := len(places) - len({case_id for case_id, _ in places}):
         warn(f"For {task}, {clashes:,} case id(s) have different gold in these runs, and are not paired.")
     terms: dict[str, Array] = {}
+    scored: dict[str, Array] = {}
     for task_counts, own in zip(all_counts, own_places, strict=True):
-        for label, values in TaskTerms.of(task_counts).terms.items():
+        in_run = TaskTerms.of(task_counts)
+        for label, values in in_run.terms.items():
             if name := names.get((task_counts.scope.run.id, label)):
                 terms[name] = np.zeros((len(patients), 2), values.dtype)
-                terms[name][own] = values
+                scored[name] = np.zeros(len(patients), bool)
+                terms[name][own], scored[name][own] = values, in_run.scored[label]
     scale = min(task_counts.drawn for task_counts in all_counts) / min(
         task_counts.selected for task_counts in all_counts
     )
-    return TaskTerms(task, patients, scale, terms)
+    return TaskTerms(task, patients, scale, terms, scored)
 
 
 def _run_warnings(runs: Sequence[Run]) -> Iterator[str]:

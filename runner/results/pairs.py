@@ -25,13 +25,17 @@ class TaskTerms:
     """A case's weight over all tasks: above 1 if the task was stopped early."""
     terms: Mapping[str, Array]
     """By row name: [case, micro F1's numerator and denominator], zeros where not scored."""
+    scored: Mapping[str, Array]
+    """By row name, a mask. Within a label set, a scored case may have zeros too."""
 
     @classmethod
     def of(cls, task_counts: TaskCounts) -> "TaskTerms":
         terms = {
             row_counts.row.label: f1_terms(row_counts.counts.sum(axis=1)) for row_counts in task_counts.rows
         }
-        return cls(task_counts.task, task_counts.patients, task_counts.drawn / task_counts.selected, terms)
+        scored = {row_counts.row.label: row_counts.scored for row_counts in task_counts.rows}
+        scale = task_counts.drawn / task_counts.selected
+        return cls(task_counts.task, task_counts.patients, scale, terms, scored)
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,8 @@ def compare_rows(all_terms: Sequence[TaskTerms], *, against: str | None = None) 
     return _corrected(pairs) + _corrected(overall)
 
 
-def _corrected(family: Sequence[Pair]) -> list[Pair]:
+def _corrected(pairs: Sequence[Pair | None]) -> list[Pair]:
+    family = [pair for pair in pairs if pair]
     adjusted = holm([pair.p for pair in family])
     return [replace(pair, p_holm=p, family=len(family)) for pair, p in zip(family, adjusted, strict=True)]
 
@@ -113,7 +118,7 @@ def _corrected(family: Sequence[Pair]) -> list[Pair]:
 def _shared_cases(
     task_terms: TaskTerms, people: Array, population: int, against: str | None
 ) -> dict[tuple[str, str], _SharedCases]:
-    scored = {name: terms[:, 1] > 0 for name, terms in task_terms.terms.items()}
+    scored = task_terms.scored
     shared = {
         (a, b): both
         for a, b in combinations(sorted(scored), 2)
@@ -143,11 +148,14 @@ def _shared_cases(
     }
 
 
-def _pair(task: Task | None, names: tuple[str, str], overlaps: Sequence[_SharedCases]) -> Pair:
+def _pair(task: Task | None, names: tuple[str, str], overlaps: Sequence[_SharedCases]) -> Pair | None:
+    """None if a row has no F1 there, for want of any gold or prediction within a label set."""
     f1 = [
         ratio(reduce(np.add, (it.sums[side] if task else it.sums[side] * it.scale for it in overlaps)))
         for side in (0, 1)
     ]
+    if np.isnan([f1[0][0], f1[1][0]]).any():
+        return None
     a, b = (0, 1) if f1[0][0] >= f1[1][0] else (1, 0)
     patients = int(np.any([overlap.patients for overlap in overlaps], axis=0).sum())
     differing = int(np.any([overlap.differing for overlap in overlaps], axis=0).sum())

@@ -154,3 +154,24 @@ def test_a_set_that_no_case_or_answer_has_breaks_nothing(study, cli):
     assert output["complete"] and finest(output) == finest(output, "baseline/frequent") == (0, 0, 0)
     for command in ("show --leaderboard", "show --errors", "show --subgroups", "report", "export"):
         assert cli(*command.split()).status == 0, command
+
+
+def test_a_pair_keeps_a_case_on_which_one_row_has_no_label_to_count(study, cli):
+    study.server.answer = lambda seen: "- I10" if "gpt" in seen.model else "- K21.9"
+    output = study.evaluate(models=[MODEL, CLAUDE], labels="top.txt")
+    ids = [study.evaluate(models=model, labels="top.txt")["run"] for model in (MODEL, CLAUDE)]
+    for arguments in ([output["run"]], ids):
+        [pair] = as_json(cli, "compare", *arguments)["comparisons"]
+        assert finest(output) == (2, 2, 1)
+        assert (pair["cases"], pair["f1_a"], pair["f1_b"]) == (4, pytest.approx(4 / 7), 0)
+
+
+def test_a_row_with_nothing_to_count_in_a_label_set_is_in_no_pair(study, cli):
+    study.server.answer = lambda seen: "- I10" if "gpt" in seen.model else "- K21.9"
+    study.write({"id": code, "note": "Unwell.", "gold": {"diagnoses": [code]}} for code in ("N17.9", "J18.9"))
+    output = study.evaluate(models=[MODEL, CLAUDE], labels=["I10"])
+    assert sorted((it["micro_f1"] is None, it["scored"]) for it in output["results"]) == [
+        (False, 2),
+        (True, 2),
+    ]
+    json.dumps(output, allow_nan=False)
