@@ -14,6 +14,8 @@ from runner.provider.model import Limits
 
 MOST_IN_FLIGHT = 256
 _OUTAGE_STREAK = 8  # Failures with no reply between them.
+_LONGEST_GAP_S = 20  # Between probes for the end of an outage.
+_FIRST_PROBES_S, _FIRST_PROBE_GAP_S = 20, 1.0  # A model that has never answered is soon given up on.
 _ROUNDS_TO_PROBE = 16  # Of replies, before a server that was full is sent one more at once.
 _STRAY_WAIT_S = 2  # A provider that asks for longer means it.
 _STRAY_PAUSES, _STRAY_PAUSES_S = 2, 30  # How often refusals at random may hold up every request.
@@ -148,13 +150,14 @@ class Limiter:
             pauses.append(now)
             self._pace.pause_until(now + quota.retry_after_s)
 
-    def failed(self, started_at: float, quota: Quota, *, timed_out: bool) -> None:
+    def failed(self, started_at: float, quota: Quota, *, timed_out: bool, maybe_billed: bool) -> None:
         """A fault. Scattered ones slow nothing down; in an outage, a couple of requests probe for its end."""
         self._count_failure(started_at)
         outage = self._is_outage
         if started_at > self._backed_off_at and (outage or timed_out):
             self.concurrency = min(self.concurrency, 2) if outage else max(self.concurrency // 2, 1)
-            self._back_off(quota)
+            often = not (self.has_answered or timed_out or maybe_billed) and self.failing_s < _FIRST_PROBES_S
+            self._back_off(quota, _FIRST_PROBE_GAP_S if often else _LONGEST_GAP_S)
         elif (wait_s := quota.retry_after_s or 0) > _STRAY_WAIT_S or outage:
             self._pace.pause_until(time.monotonic() + wait_s)
         else:
@@ -168,9 +171,9 @@ class Limiter:
         if self._streak >= _OUTAGE_STREAK and not self._is_outage:
             self._is_outage = self._failures.is_in_run(started_at)
 
-    def _back_off(self, quota: Quota) -> None:
+    def _back_off(self, quota: Quota, longest_s: float = _LONGEST_GAP_S) -> None:
         self._backed_off_at = time.monotonic()
-        guess_s = min(0.25 * 2**self._backoffs, 20) * random.uniform(0.75, 1.25)
+        guess_s = min(0.25 * 2**self._backoffs, longest_s) * random.uniform(0.75, 1.25)
         self._backoffs = min(self._backoffs + 1, 10)
         # A wait that has already proved too short is no reason to keep asking that often.
         pause_s = max(quota.retry_after_s or guess_s, guess_s if self._backoffs > 2 else 0)

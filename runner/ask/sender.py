@@ -198,7 +198,7 @@ class Sender:
             limiter.refused(started_at, error.quota)
             patience_s = session.patience_s or max(patience_s, _RATE_LIMIT_PATIENCE_S)
         else:
-            limiter.failed(started_at, error.quota, timed_out=timed_out)
+            limiter.failed(started_at, error.quota, timed_out=timed_out, maybe_billed=error.maybe_billed)
             if error.failure is Failure.UNREACHABLE and not (limiter.has_answered or session.patience_s):
                 patience_s = 2
         if limiter.paused_s > max(_LONGEST_PAUSE_S, patience_s):

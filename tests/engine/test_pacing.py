@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rigs.fake_clock import simulate
-from tests.rigs.loopback import Answer, Loopback, default_answer
+from tests.rigs.loopback import Answer, Fault, Loopback, default_answer
 from tests.rigs.workbench import MODEL, invented_cases, scored
 
 FAST = [f"openai/fast-{number}" for number in range(15)]
@@ -47,6 +47,18 @@ def test_30_percent_refused_at_random_takes_at_most_three_times_as_long(run, ref
     clean, _ = run(250, {"latency_s": 1, **refusals})
     server, output = run(250, {"latency_s": 1, "fault_rate": 0.3, **refusals})
     assert output["complete"] and seconds(server) <= 3 * seconds(clean)
+
+
+@pytest.mark.parametrize("cases", [6, 60])
+def test_quick_errors_at_the_start_are_outlasted_and_endless_ones_are_not(run, cases):
+    def answer(seen):
+        return Fault("502") if seen.number < 23 else default_answer(seen)
+
+    _, output = run(cases, {"answer": answer}, budget=1)
+    assert output["complete"] and output["possibly_spent_usd"] == 0
+    server, output = run(cases, {"answer": lambda seen: Fault("502")})
+    assert "every request has failed" in output["problems"][-1]
+    assert len(server.seen) < 40 and seconds(server) < 40
 
 
 def test_random_errors_before_a_slow_first_reply_are_no_outage(run):
