@@ -53,7 +53,7 @@ def _description(written: "Bundle") -> Iterator[str]:
     for each in written.runs:
         by_data.setdefault(each.run.identity["data"], []).append(each.run.id)
     for ids in by_data.values():
-        yield f"To see the table: python -m runner show {' '.join(ids)} --cache {cache}"
+        yield f"To see the table: python -m runner show {' '.join(ids)} --leaderboard --cache {cache}"
     for each in written.runs:
         if each.command.startswith(("python", "runner.evaluate")):
             needs = " and ".join(["the data", *dict.fromkeys(each.files)])

@@ -208,6 +208,8 @@ def _with_wider(store: Store, summary: Summary, scored: int) -> Summary:
     widest = max(invocations(store, summary.run.id), key=lambda each: each.scored)
     if widest.result is None or widest.scored <= scored:
         return summary
+    if fingerprint(store.rows, widest.id, widest.shard, kept=True).result != widest.result:
+        return summary  # It has lost answers to a purge.
     return replace(summary, wider=(widest.result, selection_sizes(store, widest)))
 
 

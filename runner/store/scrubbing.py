@@ -75,7 +75,8 @@ def files_named(command: str) -> list[str]:
     options = () if is_python_call(command) else _options(command)
     strategies = [each for option, value in options if option == "--strategy" for each in value.split(",")]
     files = [value for option, value in options if option in _OWN_FILES]
-    return [file_name(each) for each in (*files, *(it.rpartition(":")[0] for it in strategies)) if each]
+    files += [it if it.endswith(".py") else it.rpartition(":")[0] for it in strategies]
+    return [file_name(each) for each in files if each]
 
 
 def _options(command: str) -> list[tuple[str, str]]:

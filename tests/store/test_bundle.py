@@ -106,6 +106,14 @@ def test_a_command_loses_folders_secrets_and_consent():
         "--param 'extra_body=(hidden)' --param top_p=1 --cache given"
     )
     assert files_named(command) == ["study.toml", "terse", "way.py"]
+    assert files_named("python -m runner --strategy zero-shot,ann/way.py") == ["way.py"]
+
+
+def test_the_command_for_the_table_shows_a_table_of_one_run_too(store, cli):
+    run = record(store, drug_cases(2), {"a/one": always("none")})
+    out = " ".join(cli("bundle", run.id, "--out", "given").out.split())
+    command = out.partition("To see the table: python -m runner ")[2].partition("given")[0]
+    assert "Rank" in cli(*command.split(), "given").out
 
 
 def test_runs_of_the_last_release_are_bundled_from_a_store_that_stays_as_it_was(released_data, bench, cli):

@@ -264,3 +264,11 @@ def test_the_store_of_the_last_release_is_purged(released_data, bench, cli):
 
 def cases_in(path):
     return map(json.loads, Path(path).read_text("utf-8").splitlines())
+
+
+def test_a_result_that_has_lost_a_model_is_not_offered_as_the_wider_one(bench, cli):
+    models = [MODEL, "anthropic/claude-haiku-5-5"]
+    wide = bench.evaluate(models=models)["result"]
+    assert bench.evaluate(models=models, limit=2)["wider_result"] == wide
+    assert cli("purge", "--model", MODEL, "--yes").status == 0
+    assert cli("show", "--leaderboard", "--json").json["wider_result"] is None
