@@ -4,7 +4,8 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from runner.matching.version import version
 
 _UNSTATED_COST = 0.9
 """Just under 1, so that a name which adds one word and explains one more is preferred."""
+_SCALE = 1_000_000
+"""Names are ranked in whole millionths, so that equal scores tie in whatever order they were summed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +58,7 @@ class Term:
         object.__setattr__(self, "shares", {**self.stand_ins, self.text: 1.0})
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     name: Name
     explained: float
     """The weight of the phrase's terms that the name accounts for."""
@@ -75,15 +77,25 @@ def _one(term: str) -> float:
 
 def compare(terms: Sequence[Term], name: Name, asserted: Callable[[str], float] = _one) -> Candidate:
     """How one name fits a phrase. `asserted` is the harm of asserting a term that the phrase lacks."""
-    explained, stated, known, lacking = 0.0, 0.0, name.terms, set(name.required)
-    for term in terms:
-        stated += term.weight
-        if not known.isdisjoint(shares := term.shares):
-            lacking.difference_update(shares)
-            share = 1.0 if term.text in known else max(shares[other] for other in shares if other in known)
-            explained += term.weight * share
-    unstated = sum(map(asserted, sorted(lacking)))
+    explained, unstated = weigh(terms, name.required, name.terms, asserted)
+    stated = sum([term.weight for term in terms])
     return Candidate(name, explained, unstated, similarity(explained, stated, unstated))
+
+
+def weigh(
+    terms: Sequence[Term], required: frozenset[str], known: frozenset[str], asserted: Callable[[str], float]
+) -> tuple[float, float]:
+    """`Candidate.explained` and `Candidate.unstated`, for a name that has the terms `known`."""
+    explained, lacking = 0.0, set(required)
+    for term in terms:
+        if term.text in known:
+            explained += term.weight
+        elif term.stand_ins and not known.isdisjoint(term.stand_ins):
+            explained += term.weight * max([share for other, share in term.shares.items() if other in known])
+        else:
+            continue
+        lacking.difference_update(term.shares)
+    return explained, sum(map(asserted, sorted(lacking))) if lacking else 0.0
 
 
 class NameIndex:
@@ -94,10 +106,11 @@ class NameIndex:
         self._lines: list[str] = content["names"]
         self._required: dict[str, list[int]] = content["required"]
         self._optional: dict[str, list[int]] = content["optional"]
-        self._priors = np.array(content["priors"])
+        self._priors: list[float] = content["priors"]
         self._asserted = asserted
         self._names: dict[int, Name] = {}
         self._rows: dict[str, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
+        self._gains: dict[object, tuple[NDArray[np.intp], NDArray[np.int32]]] = {}
 
     @classmethod
     def of(cls, names: Iterable[Name], asserted: Callable[[str], float] = _one) -> "NameIndex":
@@ -143,23 +156,47 @@ class NameIndex:
 
     def best(self, terms: Sequence[Term], limit: int) -> Iterator[Name]:
         """The names of `rank`, each read only when it is asked for."""
-        scores, found = self._scores_if_silent.copy(), np.zeros(len(self._lines), bool)
-        for allowed in sorted({other for term in terms for other in term.shares} & self._required.keys()):
-            scores[self._rows_of(allowed)[0]] += _UNSTATED_COST * self._asserted(allowed)
+        scores, allowed, finding = self._scores_if_silent.copy(), set[str](), []
         for term in terms:
-            # A name that has several of a term's stand-ins earns the largest share, once.
+            rows, gains = self._gains_of(term)
+            np.add.at(scores, rows, gains)
+            for twice in allowed.intersection(term.shares):
+                scores[self._rows_of(twice)[0]] -= self._refund(twice)
+            allowed.update(term.shares)
+            if term.finds:
+                finding.append(rows)
+        if not finding:
+            return iter(())
+        # A row comes once for each term that finds it, so this many hold `limit` different ones.
+        rows, enough = np.concatenate(finding), limit * len(finding)
+        keys = rows - (scores.take(rows).astype(np.int64) << 32)
+        if len(keys) > enough:
+            keys.partition(enough - 1)
+        ranked = dict.fromkeys(sorted(keys[:enough].tolist()))
+        return (self._name(key & 0xFFFFFFFF) for key in islice(ranked, limit))
+
+    def _gains_of(self, term: Term) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The names that account for a term, and what it adds to the score of each."""
+        key = (term.weight, *term.shares.items())
+        if (found := self._gains.get(key)) is None:
             shares = sorted((share, other) for other, share in term.shares.items() if other in self.terms)
-            holders = [(self._rows_of(other)[1], share * term.weight) for share, other in shares]
-            for rows, raised in [(rows, scores[rows] + gain) for rows, gain in holders]:
-                scores[rows] = raised
-                if term.finds:
-                    found[rows] = True
-        rows = found.nonzero()[0]
-        costs = -scores[rows].round(6)
-        if len(rows) > limit:
-            close = costs <= np.partition(costs, limit - 1)[limit - 1]
-            rows, costs = rows[close], costs[close]
-        return map(self._name, rows[costs.argsort(kind="stable")[:limit]].tolist())
+            holders = [self._rows_of(other)[1] for _, other in shares]
+            rows = np.sort(np.concatenate([np.empty(0, np.intp), *holders]))
+            rows = rows[np.diff(rows, prepend=-1) > 0] if len(holders) > 1 else rows
+            gains = np.zeros(len(rows), np.int32)
+            # A name that has several of a term's stand-ins earns the largest share, once.
+            for (share, _), some in zip(shares, holders, strict=True):
+                gains[rows.searchsorted(some)] = round(share * term.weight * _SCALE)
+            for _, other in shares:
+                gains[rows.searchsorted(self._rows_of(other)[0])] += self._refund(other)
+            found = rows, gains
+            if shares:
+                self._gains[key] = found
+        return found
+
+    def _refund(self, term: str) -> int:
+        """What a name that requires `term` gets back when the phrase allows it."""
+        return round(_UNSTATED_COST * self._asserted(term) * _SCALE)
 
     def _rows_of(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The names that require a term, and all that have it."""
@@ -173,8 +210,7 @@ class NameIndex:
     def _name(self, row: int) -> Name:
         if row not in self._names:
             code, text, required, optional, source = self._lines[row].split("\t")
-            terms = (frozenset(filter(None, listed.split("|"))) for listed in (required, optional))
-            self._names[row] = Name(code, text, next(terms), next(terms), source, float(self._priors[row]))
+            self._names[row] = Name(code, text, _split(required), _split(optional), source, self._priors[row])
         return self._names[row]
 
     @cached_property
@@ -182,14 +218,20 @@ class NameIndex:
         return self._sum_required(_one)
 
     @cached_property
-    def _scores_if_silent(self) -> NDArray[np.float64]:
-        return np.asarray(self._priors - _UNSTATED_COST * self._sum_required(self._asserted))
+    def _scores_if_silent(self) -> NDArray[np.int32]:
+        return np.asarray(
+            np.multiply(self._priors, _SCALE).round() - self._sum_required(self._refund), np.int32
+        )
 
     def _sum_required(self, weight: Callable[[str], float]) -> NDArray[np.float64]:
         sums = np.zeros(len(self._lines))
         for term, rows in self._required.items():
             sums[rows] += weight(term)
         return sums
+
+
+def _split(listed: str) -> frozenset[str]:
+    return frozenset(listed.split("|") if listed else ())
 
 
 def _content(names: Iterable[Name]) -> dict[str, Any]:

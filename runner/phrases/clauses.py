@@ -58,17 +58,23 @@ def is_withdrawn(text: str, task: Task) -> bool:
 
 def _read(terms: Sequence[str], task: Task) -> list[Clause]:
     clauses = _divide(terms, task)
-    for at in range(len(clauses)):
-        _negate(clauses, at, task)
+    cued = _cues(task).openings
+    if any(clause.negated or not clause.terms or not cued.isdisjoint(clause.terms) for clause in clauses):
+        for at in range(len(clauses)):
+            _negate(clauses, at, task)
     return clauses
 
 
 def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
     clauses = [current := Clause("head")]
     enclosing: list[Clause] = []
-    at = 0
+    at, cues = 0, _cues(task)
     while at < len(terms):
-        end, roles = _cues(task).longest(terms, at)
+        if terms[at] not in cues.openings and terms[at] not in (OPEN, CLOSE):
+            current.terms.append(terms[at])
+            at += 1
+            continue
+        end, roles = cues.longest(terms, at)
         words = terms[at : (end := max(end, at + 1))]
         link = next((role for role in roles if role in _links()), None)
         if terms[at] == OPEN:
@@ -120,7 +126,7 @@ def _verdict(terms: Sequence[str], start: int, cues: Runs) -> int:
     """Where the verdict that ends a clause begins, as in "pneumonia was ruled out". 0 if there is none."""
     at = start
     while at < len(terms):
-        skipped, end, roles = _opening(terms[at:], cues)
+        skipped, end, roles = _opening(terms[at:], cues) if terms[at] in cues.openings else (0, 0, [])
         if at and "after" in roles and _ends_verdict(terms, at + end, cues):
             return at
         at += max(end, skipped, 1)

@@ -29,6 +29,7 @@ _PREFIX = re.compile(
     r"\b(non|anti|post|pre|hyper|hypo|sub|intra|extra|peri|para|supra|infra|multi|poly|bi|re|co|micro|macro)"
     r"(?<!status.post)-(?=[a-z])|\b(non) (?=[a-z])"
 )
+_PLAIN = re.compile(r"[a-z0-9 ,:;()]*")
 _MARK = re.compile(r"([,/:;()])")
 _DIGITS_OR_LETTERS = re.compile(r"[\d.]+|[^\d.]+")
 
@@ -39,8 +40,12 @@ def tokens(text: str) -> list[str]:
     >>> tokens("Non-healing ulcers w/o necrosis [left]")
     ['nonhealing', 'ulcer', 'without', 'necrosis', '(', 'left', ')']
     """
-    text = _SIGN.sub(lambda sign: f" {_SHORTHAND[sign[0]]} ", text.lower())
-    parts = _MARK.split(_PREFIX.sub(lambda prefix: prefix[1] or prefix[2], text))
+    text = text.lower()
+    if not _PLAIN.fullmatch(text):
+        text = _SIGN.sub(lambda sign: f" {_SHORTHAND[sign[0]]} ", text)
+    if "-" in text or "non " in text:
+        text = _PREFIX.sub(lambda prefix: prefix[1] or prefix[2], text)
+    parts = _MARK.split(text)
     return [token for part in parts for token in ([part] if part in MARKS else words(part))]
 
 
@@ -128,6 +133,8 @@ class Runs:
     def __init__(self, meanings: dict[tuple[str, ...], list[str]]) -> None:
         self.meanings = meanings
         self._beginnings = {run[:size] for run in meanings for size in range(1, len(run) + 1)}
+        self.openings = frozenset(run[0] for run in meanings if run)
+        """The tokens that a run may begin with."""
 
     def longest(
         self, found: Sequence[str], start: int, spanned: Collection[str] = ()
@@ -147,9 +154,11 @@ class Runs:
 
     def rewrite(self, found: Sequence[str], spanned: Collection[str] = ()) -> list[str]:
         result: list[str] = []
-        at = 0
-        while at < len(found):
-            end, meaning = self.longest(found, at, spanned) if (found[at],) in self._beginnings else (at, [])
-            result += meaning if end > at else [found[at]]
-            at = max(end, at + 1)
+        end = 0
+        for at, token in enumerate(found):
+            if at >= end and token in self.openings:
+                end, meaning = self.longest(found, at, spanned)
+                result += meaning
+            if at >= end:
+                result.append(token)
         return result

@@ -31,6 +31,8 @@ _BRITISH = (
     (re.compile(r"coele"), "cele"),
     (re.compile(r"^naev"), "nev"),
 )
+_MAYBE_BRITISH = re.compile(r"[ao]e|our|is[eai]|sulph|leuc|tre")
+"""Each pattern of `_BRITISH` needs one of these."""
 _IRREGULAR = {
     "feet": "foot", "teeth": "tooth", "calculi": "calculus", "emboli": "embolus", "thrombi": "thrombus",
     "metastases": "metastasis", "stenoses": "stenosis", "thromboses": "thrombosis", "varices": "varix",
@@ -60,7 +62,7 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _american(word: str) -> str:
-    for british, american in _BRITISH:
+    for british, american in _BRITISH if _MAYBE_BRITISH.search(word) else ():
         word = british.sub(american, word)
     return word
 
@@ -79,4 +81,11 @@ def singular(word: str) -> str:
 
 def words(text: str) -> list[str]:
     """The folded, singular words of `text`, in order."""
-    return [singular(word) for word in fold(text).split()]
+    if not text.isascii():
+        return [singular(word) for word in fold(text).split()]
+    return [word for piece in text.split() for word in _words_of(piece)]
+
+
+@lru_cache(maxsize=1 << 16)
+def _words_of(piece: str) -> tuple[str, ...]:
+    return tuple(map(singular, fold(piece).split()))

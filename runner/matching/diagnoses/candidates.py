@@ -7,7 +7,7 @@ from runner.matching.diagnoses.drugs import with_drugs
 from runner.matching.diagnoses.leaves import Leaves, without_seventh
 from runner.matching.diagnoses.reading import Reading, subject
 from runner.matching.diagnoses.wording import asserted_weight, is_condition, sites, word_class
-from runner.matching.index import Candidate, Name, NameIndex, compare
+from runner.matching.index import Candidate, Name, NameIndex, compare, weigh
 
 HARMLESS = 0.4
 """What any name may assert beyond the phrase: generic words, and ICD-10-CM's defaults."""
@@ -103,7 +103,9 @@ def covers(name: Name, reading: Reading) -> bool:
 
 
 def _share(name: Name, reading: Reading) -> float:
-    return compare(reading.head, name).explained / sum(term.weight for term in reading.head)
+    return weigh(reading.head, frozenset(), name.terms, asserted_weight)[0] / sum(
+        term.weight for term in reading.head
+    )
 
 
 def _names_the_condition(name: Name, reading: Reading) -> bool:

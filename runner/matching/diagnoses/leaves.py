@@ -1,6 +1,5 @@
 """From a named condition to its billable code: side, acuity, stage, complication and seventh character."""
 
-from dataclasses import replace
 from functools import cache
 
 from runner.codes import Vocabulary
@@ -8,7 +7,7 @@ from runner.matching.diagnoses.binding import opposes
 from runner.matching.diagnoses.names import read_name
 from runner.matching.diagnoses.reading import Reading
 from runner.matching.diagnoses.wording import NEGATED, asserted_weight, word_class
-from runner.matching.index import Name, compare
+from runner.matching.index import Name, weigh
 
 # Categories that divide one condition, so that a detail can move a phrase from one to another.
 _FAMILIES = (("E11", "E10", "E13", "E09", "E08"), ("F32", "F33"), ("M10", "M1A"))
@@ -45,8 +44,7 @@ class Leaves:
         heading = stay and anchor.source == "title" and anchor.terms <= reading.stated
 
         def fit(required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
-            found = compare(reading.terms_for(known), Name(code, "", required, known), asserted_weight)
-            return found.explained, found.unstated
+            return weigh(reading.terms_for(known), required, known | required, asserted_weight)
 
         def score(leaf: Name) -> float:
             kept = anchor.terms if leaf.code == code or heading else anchor.terms - meant
@@ -61,7 +59,7 @@ class Leaves:
             [] if stay else [t for t in reading.terms if t.weight > _LEAST_GAIN and t.text not in already]
         )
         details = {other for term in further for other in term.shares} - already
-        to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN
+        to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN if details else 0
         near = list(self._leaves(code))
         for category in family if details else ():
             near += [
@@ -94,9 +92,11 @@ class Leaves:
         def score(longer: str) -> float:
             ending = self._titles[longer].removeprefix(self._titles.get(code, ""))
             name = _read_ending(ending)
-            found = compare(reading.terms_for(name.terms), name, asserted_weight)
+            explained, unstated = weigh(
+                reading.terms_for(name.terms), name.required, name.terms, asserted_weight
+            )
             usual = longer[-1] in "A0" or "routine" in ending or ending.endswith("type I or II")
-            return round(4 * found.explained - min(found.unstated, 0.5) + 0.2 * usual, 6)
+            return round(4 * explained - min(unstated, 0.5) + 0.2 * usual, 6)
 
         stem = (code if "." in code else f"{code}.").ljust(7, "X")
         return max(self._vocabulary.descendants(stem), key=score, default=code)
@@ -120,8 +120,9 @@ class Leaves:
                 if not following.startswith(code)
             }
             self._below[top] = [
-                replace(name, optional=name.optional | self._inherited(code))
+                Name(code, name.text, name.required, name.optional | more) if more else name
                 for code in sorted(ends & self._titles.keys())
+                for more in [self._inherited(code)]
                 for name in self.titles(code)
             ]
         return self._below[top]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import lru_cache
 from itertools import groupby
 
 from runner.matching.diagnoses.names import CHAPTERS
@@ -21,13 +21,14 @@ from runner.matching.index import Term
 from runner.phrases.clauses import Clause
 
 HISTORY = "histor"
+_MARKS = {name: Term(f"@{name}", 0, finds=False) for name in sorted(CHAPTERS.values())}
 _COMMENT_WEIGHT = 0.3
 _NOUN_BONUS = 0.25
 _LONGEST_REMARK = 6
 """Terms. What follows a colon or a dash is a detail if it is short, and otherwise a definition or a plan."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     head: tuple[Term, ...]
     """The terms that name the condition."""
@@ -40,29 +41,16 @@ class Reading:
     causes: frozenset[str] = frozenset()
     """The terms of the comments that give a cause."""
 
-    @cached_property
-    def terms(self) -> tuple[Term, ...]:
-        """With a weightless term for each special chapter that the phrase calls for."""
-        called = (name for name in sorted(set(CHAPTERS.values())) if self.stated & word_class(name))
-        return (*self.head, *self.comments, *(Term(f"@{name}", 0, finds=False) for name in called))
-
-    @cached_property
-    def stated(self) -> frozenset[str]:
-        return frozenset(term.text for term in (*self.head, *self.comments))
-
-    @cached_property
-    def named(self) -> frozenset[str]:
-        return frozenset(term.text for term in self.head)
-
-    @cached_property
-    def allowed(self) -> frozenset[str]:
-        """What a name may assert without saying more than the phrase."""
-        return frozenset(other for term in self.terms for other in term.shares)
-
-    @cached_property
-    def own(self) -> frozenset[str]:
+    def __post_init__(self) -> None:
+        self.named = frozenset([term.text for term in self.head])
+        self.stated = self.named.union([term.text for term in self.comments])
+        self.own = self.stated.difference(self.describes)
         """The terms that are said of the condition itself."""
-        return self.stated - self.describes.keys()
+        called = [mark for name, mark in _MARKS.items() if not self.stated.isdisjoint(word_class(name))]
+        self.terms = (*self.head, *self.comments, *called)
+        """With a weightless term for each special chapter that the phrase calls for."""
+        self.allowed = frozenset[str]().union(*[term.shares for term in self.terms])
+        """What a name may assert without saying more than the phrase."""
 
     def terms_for(self, known: frozenset[str]) -> Sequence[Term]:
         """The terms that count for a name that has the terms `known`."""
@@ -98,14 +86,17 @@ def read(clauses: Sequence[Clause]) -> Reading:
         else:  # A drug that is no cause is a treatment: "hypothyroidism, on levothyroxine".
             found = [text for text in found if text != "drug" and "drug" not in stand_ins(text)]
         for text in (text for text in found if text not in head and text not in comments):
-            weight = stated_weight(text) + _NOUN_BONUS * (text == noun)
-            if open_head:
-                head[text] = Term(text, weight, stand_ins(text), finds=weight > 0.5)
-                continue
-            comments[text] = Term(text, min(weight, _COMMENT_WEIGHT), stand_ins(text), finds=False)
-            if about and text not in about and text[0] != NEGATED and not clause.bracketed:
+            (head if open_head else comments)[text] = _term(text, text == noun, open_head)
+            if not open_head and about and text not in about and text[0] != NEGATED and not clause.bracketed:
                 describes[text] = about
     return Reading(tuple(head.values()), tuple(comments.values()), noun, describes, frozenset(causes))
+
+
+@lru_cache(maxsize=1 << 15)
+def _term(text: str, is_noun: bool, in_head: bool) -> Term:
+    weight = stated_weight(text) + _NOUN_BONUS * is_noun
+    weight = weight if in_head else min(weight, _COMMENT_WEIGHT)
+    return Term(text, weight, stand_ins(text), finds=weight > 0.5)
 
 
 def subject(found: Collection[str]) -> frozenset[str]:

@@ -21,7 +21,6 @@ from runner.matching.diagnoses.wording import (
     stated_weight,
     stem,
     stems,
-    terms,
     word_class,
     word_parts,
 )
@@ -82,12 +81,12 @@ class DiagnosesResolver(Resolver):
         known = best.name.terms if best else frozenset()
         if best and best.name.code[0] == "Z" and covers(best.name, reading):
             return None
-        if reading.noun not in known and (code := after_operation(reading)):
+        if reading.noun not in known and (code := after_operation(reading.noun)):
             return Match((code,), "history", 1.0) if HISTORY in reading.named else NO_MATCH
         if HISTORY not in reading.named or (best and HISTORY in known and reading.noun in known):
             return None
-        whose = "family" if reading.named.issuperset(terms("family")) else "personal"
-        condition = reading.without(frozenset(terms("personal family history")))
+        whose = "family" if stem("family") in reading.named else "personal"
+        condition = reading.without(frozenset(stems(["personal", "family", "history"])))
         if not (found := self._candidates.best(condition)):
             return NO_MATCH
         own = self._leaves.choose(found.name, condition)

@@ -1,10 +1,9 @@
 """Codes for what a patient had or underwent, for what runs in the family, and for a body mass index."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.reading import Reading
 from runner.matching.diagnoses.wording import TABLES, terms
 
 _LASTING = "-"
@@ -19,12 +18,10 @@ def as_history(code: str, whose: str) -> str:
     return code if found == _LASTING else found
 
 
-def after_operation(reading: Reading) -> str | None:
-    """The status code, if the phrase names an operation rather than a condition."""
-    for ending, code in _operations().items():
-        if reading.noun.endswith(ending):
-            return code
-    return None
+@lru_cache(maxsize=1 << 14)
+def after_operation(noun: str) -> str | None:
+    """The status code, if a phrase's noun is an operation rather than a condition."""
+    return next((code for ending, code in _operations().items() if noun.endswith(ending)), None)
 
 
 def body_mass_code(phrase: str) -> str | None:
