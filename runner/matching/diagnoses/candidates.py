@@ -87,7 +87,8 @@ class Candidates:
         added = name.required - reading.allowed
         if opposes(reading, name.required) or added & word_class("verdict", "circumstance"):
             return True
-        if reading.named & word_class("absent") - name.terms:
+        uninjured = name.code.startswith(("S", "T14")) and reading.named & word_class("atraumatic")
+        if uninjured or reading.named & word_class("absent") - name.terms:
             return True
         if sites().isdisjoint(reading.named):
             return False

@@ -73,7 +73,8 @@ class Leaves:
         if not near:
             return anchor.code
         best = max(near, key=score) if len(near) > 1 else near[0]
-        if fit(best.required - already, best.terms)[1] >= _DOUBT:
+        common = best.required.intersection(*[leaf.required for leaf in near]) if near[1:] else frozenset()
+        if fit(best.required - already - common, best.terms)[1] >= _DOUBT:
             return code
         if not stay and (agreed := self._agreed(best.code, reading, anchor)) != best.code:
             return agreed

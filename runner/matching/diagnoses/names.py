@@ -37,7 +37,8 @@ _UNASSERTED = re.compile(
     r"\bunspecified (?:parts?|sites?|organisms?|type|side|severity|stage|trimester|degree|region|level|"
     r"cause|behavior|morphology|duration|location|portion|quadrant|nature|origin|laterality)\b"
     r"|\b(?:site|part|organism|type|stage|level|cause|episode|severity|region) (?:un|not )specified"
-    r"|^ unspecified (?:eye|ear)$|\buncomplicated\b|\bor unspecified\b.*|\bstage 1 through stage 4\b"
+    r"|^ unspecified (?:eye|ear)$|\buncomplicated\b|^ or unspecified\b.*|\bstage 1 through stage 4\b"
+    r"|\b(?:chronic |complete )?or unspecified\b(?:(?! with ).)*"
     r"|\bof native coronary artery\b(?= w)|\boriginating in the perinatal period\b"
 )
 _SITE_LIST = re.compile(r"(.*\b(?:neoplasm|in situ|disorders?|diseases?)\b.* of) (.* and .*)")

@@ -10,7 +10,7 @@ from runner.matching.diagnoses.drugs import drug_code, drug_words
 from runner.matching.diagnoses.leaves import Leaves
 from runner.matching.diagnoses.names import all_names, table_names
 from runner.matching.diagnoses.reading import HISTORY, Reading, read, subject
-from runner.matching.diagnoses.status import after_operation, as_history, body_mass_code
+from runner.matching.diagnoses.status import after_operation, body_mass_code, in_setting
 from runner.matching.diagnoses.wording import (
     TABLES,
     asserted_weight,
@@ -73,6 +73,11 @@ class DiagnosesResolver(Resolver):
             return NO_MATCH
         exact = whole and best.unstated < HARMLESS and best.name.source != "rule"
         code = self._leaves.choose(best.name, reading, stay=exact)
+        if (
+            stem("pregnancy") in reading.named - best.name.terms
+            and (obstetric := in_setting(code, "pregnancy")) != code
+        ):
+            return Match((obstetric,), "rule", best.similarity)
         method = best.name.source if exact or best.name.source == "rule" else "terms"
         return Match((code,), "title" if method == "inclusion" else method, best.similarity)
 
@@ -90,7 +95,7 @@ class DiagnosesResolver(Resolver):
         if not (found := self._candidates.best(condition)):
             return NO_MATCH
         own = self._leaves.choose(found.name, condition)
-        code = as_history(own, whose)
+        code = in_setting(own, whose)
         return Match((code,), "terms" if code == own else "history", found.similarity)
 
     def _listed(self, clauses: Sequence[Clause], best: Candidate | None) -> Match | None:
@@ -100,7 +105,9 @@ class DiagnosesResolver(Resolver):
         parts = [clause_terms(clause) for clause in clauses]
         if any(clause.link not in JOINS - {"or"} for clause in clauses[1:]):
             return None
-        if not all(map(subject, parts)) or any(clause.negated for clause in clauses):
+        if not all(map(subject, parts)) or any(
+            c.negated or listed("causal") & {*c.terms[-1:]} for c in clauses
+        ):
             return None
         # The tabular list's "anxiety depression" is one condition, and "anxiety and depression" is two.
         joins = best and (best.name.source != "inclusion" or re.search(" (?:and|with) ", best.name.text))

@@ -11,9 +11,9 @@ _BMI = re.compile(r"(?:bmi|body mass index)\b[^0-9<>≤≥]{0,25}[>≥]?=? ?(\d\
 _BMI_BANDS = ((70, "Z68.45"), (60, "Z68.44"), (50, "Z68.43"), (45, "Z68.42"), (40, "Z68.41"))
 
 
-def as_history(code: str, whose: str) -> str:
-    """The `personal` or `family` history code for a condition. One that lasts keeps its own code."""
-    by_prefix = _history(whose)
+def in_setting(code: str, setting: str) -> str:
+    """A condition's code in a `personal` or `family` history, or in `pregnancy`. Some keep their own."""
+    by_prefix = _history(setting)
     found = next((by_prefix[code[:end]] for end in range(8, -1, -1) if code[:end] in by_prefix), _LASTING)
     return code if found == _LASTING else found
 
