@@ -7,7 +7,7 @@ from typing import Any
 from runner.codes.forms import SYSTEMS
 from runner.prompting.templates import Prompts
 from runner.report.privacy import Redactor
-from runner.report.provenance import model_versions, shown, tool_versions
+from runner.report.provenance import embedding_model, model_versions, shown, tool_versions
 from runner.results.origins import citation, identity_of, references_of
 from runner.results.sizes import counted, size_of
 from runner.results.summary import Summary
@@ -193,9 +193,10 @@ def _scoring(summary: Summary, redactor: Redactor) -> Iterator[str]:
     matchers = defaultdict(list)
     for task, scorer in scorers.items():
         notation = scorer.get("notation", "both")
+        embedder = embedding_model(scorer, redactor)
         matchers[
-            f"the {scorer.get('matcher')} matcher (version {scorer.get('version')}, embedding model "
-            f"{redactor.scrub(str(scorer.get('embedding_model')))})"
+            f"the {scorer.get('matcher')} matcher (version {scorer.get('version')}"
+            + (f", embedding model {embedder})" if embedder else ")")
             + (f", reading each item's {notation} alone" if notation != "both" else "")
         ].append(task)
     used = (text + (f" for {listed(own)}" if len(matchers) > 1 else "") for text, own in matchers.items())

@@ -90,7 +90,7 @@ def task_facts(summary: Summary, redactor: Redactor) -> list[dict[str, str]]:
                 "Size": size_of(summary, task),
                 "Hierarchy": redactor.scrub(str(scorer.get("tree"))),
                 "Matcher": f"{scorer.get('matcher')} {scorer.get('version')}",
-                "Embedding model": redactor.scrub(str(scorer.get("embedding_model"))),
+                "Embedding model": embedding_model(scorer, redactor) or "none",
                 "Parser": str(scorer.get("parser")),
             }
         )
@@ -117,3 +117,10 @@ def shown(value: object) -> str:
 
 def _price(price: Mapping[str, Any] | None) -> str:
     return f"{price['input']:g} / {price['output']:g}" if price else "unknown"
+
+
+def embedding_model(scorer: Mapping[str, Any], redactor: Redactor) -> str | None:
+    """Every scorer records one, but the clinical matcher used it only in version 1."""
+    if scorer.get("matcher") == "clinical" and not str(scorer.get("version")).startswith("1+"):
+        return None
+    return redactor.scrub(str(scorer.get("embedding_model")))

@@ -133,3 +133,17 @@ def test_imported_answers_show_their_record_or_say_that_it_has_moved(store, cli)
     assert "has moved" in part(cli, 'id="case-content">', "--cases")
     cli("score", run, "--data", "moved.jsonl")
     assert "Record of c1." in cli("show", "--case", "c1", "--json").json["answers"][0]["record"]
+
+
+@pytest.mark.parametrize(
+    ("matcher", "version", "named"),
+    [("clinical", "2+a", False), ("clinical", "1+a", True), ("nearest", "2+a", True)],
+)
+def test_the_embedding_model_is_named_only_if_it_was_used(store, cli, matcher, version, named):
+    record(store, drug_cases(2), {"m": always(RIGHT)}, matcher=matcher)
+    with store.writing() as db:
+        db.execute(
+            "update invocations set scorers = json_set(scorers, '$.prescriptions.version', ?)", [version]
+        )
+    assert ("MiniLM" in methods(cli)) == named
+    assert ("MiniLM" in Path("r.html").read_text(encoding="utf-8")) == named
