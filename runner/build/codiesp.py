@@ -91,7 +91,7 @@ def _build(root: Path, out: Path, language: str, *, must_match: bool) -> dict[st
     if must_match and not matches:
         raise InputError(
             f"The test cases in {root} are not those of the CodiEsp release that we know. "
-            "To use them anyway, run `clibench build codiesp` on the file."
+            "To use them anyway, run `python -m runner build codiesp` on the file."
         )
     notice = "CodiEsp is the coding of a finished case report, not a decision at admission. "
     notice += "The English text is a machine translation. " if language == "en" else ""

@@ -209,7 +209,7 @@ def _load_folder(folder: Path, layout: Layout) -> Dataset:
     if (test_file := _split_file(folder, "test")) is None:
         raise InputError(
             f"{folder} is not a dataset: it has no test.jsonl. Name a file of cases, "
-            "or make a dataset with `clibench build`."
+            "or make a dataset with `python -m runner build`."
         )
     _warn_if_outdated(folder, manifest)
     train_file = _split_file(folder.resolve(), "train")
@@ -226,7 +226,8 @@ def _load_folder(folder: Path, layout: Layout) -> Dataset:
 def _warn_if_outdated(folder: Path, manifest: Manifest) -> None:
     if manifest.outdated:
         logging.getLogger(__name__).warning(
-            "%s should be rebuilt with `clibench build mimic`: its drug gold ignores routes, and has errors.",
+            "%s should be rebuilt with `python -m runner build mimic`: "
+            "its drug gold ignores routes, and has errors.",
             folder,
         )
 

@@ -67,7 +67,8 @@ def make_app() -> typer.Typer:
     )
     app.callback()(_options)
     for command in _COMMANDS:
-        app.command()(command)
+        # Left to itself, the list of commands cuts each summary at the end of its line.
+        app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
     app.add_typer(build.app, name="build")
     return app
 

@@ -21,7 +21,7 @@ _Out = Annotated[
 _Json = Annotated[bool, typer.Option("--json", help="Print the manifest as JSON.")]
 
 
-@app.command()
+@app.command(short_help="Build the benchmark from your copy of MIMIC-IV.")
 def mimic(
     root: Annotated[Path, typer.Argument(help="A folder with hosp/, and perhaps note/ and ed/, beneath it.")],
     out: _Out,
@@ -81,7 +81,7 @@ def mimic(
     _report(manifest, out, columns, _mimic_remarks(manifest), as_json=as_json)
 
 
-@app.command()
+@app.command(short_help="Build cases from CodiEsp's open case reports.")
 def codiesp(
     root: Annotated[Path, typer.Argument(help="codiesp.zip, or a folder that holds it or its content.")],
     out: _Out,
@@ -210,7 +210,8 @@ def _report(
         table.add_row(task, *(f"{column[task]:,}" for column in columns.values()))
     console.print(printable(f"Built {out}\n"), soft_wrap=True)
     console.print(table)
-    command = f"python -m runner --data {shlex.quote(str(out))} --providers all --dry-run"
+    data = f"./{out}" if str(out) == out.name else str(out)  # A bare `codiesp` would name the download.
+    command = f"python -m runner --data {shlex.quote(data)} --providers all --dry-run"
     console.print(
         printable("\n".join(["", *remarks, "", "Next, see what a run would cost:"])), soft_wrap=True
     )

@@ -35,7 +35,7 @@ def show(
 
     python -m runner show --all
 
-    python -m runner show --case a1 --task diagnoses --model gpt
+    python -m runner show --case sample-1 --task diagnoses --model gpt
     """
     from dataclasses import asdict
 
