@@ -22,9 +22,9 @@ def test_each_example_runs(store, cli):
             exec(body, {})
         elif kind:
             Path(re.findall(rf"`(\w+\.{kind}l?)`", before)[-1]).write_text(body)
-        elif body.startswith("clibench") and "codiesp" not in body:
+        elif body.startswith("python -m runner") and "codiesp" not in body:
             for command in body.replace("\\\n", "").splitlines():
-                ran.append(cli(*shlex.split(command)[1:], "--json"))
+                ran.append(cli(*shlex.split(command)[3:], "--json"))
                 assert ran[-1].status == 0, ran[-1].err
     assert len(ran) >= 8
     assert [each.json["results"][0]["micro_f1"] for each in ran if "results" in each.json] == [1]
