@@ -85,6 +85,8 @@ class ResultWriter:
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan, self._store = plan, store
         self.decisions = Decisions(store, plan.run.id, again=plan.settings.reprompt_again)
+        own = {scorer.id for scorer in plan.scorers.values()}
+        self._other_scorers = runs.scorers_of(store, plan.run.id) - own
         self._unwritten: list[tuple[str, Case, ScoredAnswer]] = []
 
     def add(self, case: Case, answer: ScoredAnswer) -> None:
@@ -99,6 +101,9 @@ class ResultWriter:
             with self._store.writing():
                 self.decisions.save({key for _, _, answer in answers for key in answer.turns})
                 runs.save_answers(self._store, self._plan.run, answers)
+                for _, _, answer in answers if self._other_scorers else ():
+                    if answer.turns:  # A baseline's answer rightly differs with the label set.
+                        runs.drop_superseded(self._store, self._plan.run.id, self._other_scorers, answer)
 
 
 def finished_answers(

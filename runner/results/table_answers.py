@@ -123,9 +123,17 @@ class TableAnswers:
         return self._found[source, task]
 
     def _sources(self, row: TableRow, task: Task, scorer: str, cases: Sequence[str]) -> RowSources:
-        """Where those of the cases are that `scorer` has scored already."""
+        """Where those of the cases are that `scorer` has scored already.
+
+        Runs may hold different answers, if one was asked again. The latest run's counts, whatever its scorer.
+        """
         found: dict[str, Source] = {}
+        latest: dict[str, str] = {}
         for stored in reversed(list(self._stored(row, task))):
+            for case_id in stored.cases:
+                if latest.get(case_id) != stored.reference.id:
+                    latest[case_id] = stored.reference.id
+                    found.pop(case_id, None)
             if stored.scorer == scorer:
                 found.update(dict.fromkeys(stored.cases, stored.source))
             else:

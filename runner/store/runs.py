@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple, replace
 from typing import Any
 
@@ -197,6 +197,22 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
             row = _answer_row(run.id, scorer, answer)
             result_ids.keep_if_replaced(db, row)
             db.execute(f"insert or replace into answers values ({', '.join('?' * len(row))})", row)
+
+
+def scorers_of(store: Store, run: str) -> set[str]:
+    """Those that a run's answers are stored under, tables' too. Results' own copies are left out."""
+    found = store.rows("select distinct scorer from answers where run = ?", [run])
+    return {scorer for (scorer,) in found if not scorer.startswith(f"{run}-")}
+
+
+def drop_superseded(store: Store, run: str, scorers: Collection[str], answer: ScoredAnswer) -> None:
+    """Drop what these scorers made of another conversation for the same unit, now that it was asked again."""
+    same_unit = "scorer = ? and label = ? and task = ? and case_id = ? and repeat = ?"
+    unit = [answer.label, answer.task, answer.case_id, answer.repeat]
+    with store.writing() as db:
+        for scorer in scorers:
+            values = [scorer, *unit, canonical(answer.turns), encodable(answer.text)]
+            result_ids.drop_answers(db, run, f"{same_unit} and (turns != ? or text != ?)", values)
 
 
 def save_temporary_answers(store: Store, run: Run, answers: Iterable[tuple[str, ScoredAnswer]]) -> None:

@@ -124,6 +124,24 @@ def test_a_server_with_a_larger_window_is_asked_with_the_whole_record(bench, fir
     replayed(bench, **options, **second)
 
 
+@pytest.mark.parametrize("first", [LOCAL, [LOCAL, "baseline/frequent"]])
+def test_no_other_scorer_or_run_brings_back_an_answer_that_was_asked_again(bench, first):
+    def cut_in_table():
+        bench.evaluate(models="baseline/frequent", labels=["I10"])
+        return runner.load_results(all=True, models=LOCAL).as_json()["truncated"]
+
+    options = {"models": LOCAL, "max_tokens": 200}
+    bench.write(invented_cases(2, words=4000))
+    bench.server.window = 3000
+    cited = bench.evaluate(**options | {"models": first}, labels=["I10"])
+    assert cut_in_table() == 2
+    bench.server.window = 32_000
+    bench.evaluate(**options, ask_again=True)
+    assert cut_in_table() == 0
+    assert replayed(bench, **options, labels=["I10"])["truncated"] == 0
+    assert runner.load_results(cited["result"]).as_json()["results"] == cited["results"]
+
+
 def store_as_the_first_release(bench, monkeypatch, cache="cache"):
     """Case 0 was cut for a passing cause, 1 for its length, and 2 and 3 kept a reply that broke off."""
     said = {2: Answer("- I1", finish="length"), 3: Answer("- I1", finish="insufficient_system_resource")}
