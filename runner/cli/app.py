@@ -75,6 +75,8 @@ def make_app() -> typer.Typer:
 
 def main() -> None:
     atexit.register(gc.freeze)  # Or the exit takes two seconds, to collect litellm's objects.
+    # NumPy's threads spin while they wait for work, from its import on, and our arrays are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A cp1252 console cannot show every reply.

@@ -1,7 +1,8 @@
 """Sentence embeddings. This is the one module that imports sentence-transformers, and only on first use."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,9 @@ class Embedder:
             if len(self._vectors) > _REMEMBERED:
                 self._vectors.clear()
             if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-                self._vectors.update(zip(new, self._encode(new, batch_size=1), strict=True))
+                self._loaded()
+                with _one_thread():
+                    self._vectors.update(zip(new, self._encode(new, batch_size=1), strict=True))
             return np.stack([self._vectors[text] for text in texts])
 
     def embed_in_bulk(self, texts: Sequence[str]) -> "NDArray[np.float32]":
@@ -76,6 +79,19 @@ class Embedder:
             with hub.loading_quietly():
                 _LOADED[self.model] = _load(self.model)
         return _LOADED[self.model]
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """One text is too little work to share: where cores are busy, torch's threads wait on each other."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _load(model: str) -> Any:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from runner.codes import SYSTEMS
 from runner.digest import digest
@@ -21,9 +22,15 @@ class NearestResolver(Resolver):
     def match(self, phrase: str) -> Match:
         if not self._codes:
             return NO_MATCH
-        cosines = self._index @ self.embedder.embed([phrase])[0]
+        index, vector = self._index, self.embedder.embed([phrase])[0]
+        with self._threads.limit(limits=1):  # On busy cores, BLAS's threads wait on each other.
+            cosines = index @ vector
         best = int(cosines.argmax())
         return Match((self._codes[best],), "nearest", float(cosines[best]))
+
+    @cached_property
+    def _threads(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api="blas")
 
     @cached_property
     def _codes(self) -> list[str]:
