@@ -3,12 +3,19 @@
 import hashlib
 import json
 
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 def canonical(value: object) -> str:
     """`value` as compact ASCII JSON with sorted keys."""
-    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return _ENCODER.encode(value)
 
 
 def digest(value: object) -> str:
     """The SHA-256 of `value`'s canonical JSON, in hex."""
-    return hashlib.sha256(canonical(value).encode()).hexdigest()
+    return checksum(canonical(value))
+
+
+def checksum(canonical_json: str) -> str:
+    """The `digest` of a value whose canonical JSON is at hand."""
+    return hashlib.sha256(canonical_json.encode()).hexdigest()

@@ -35,6 +35,11 @@ class Target:
     model: Model
     parameters: Mapping[str, Any]
 
+    def with_own(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters to send. A request's `own` go over the target's, and None takes one away."""
+        kept = {name: value for name, value in self.parameters.items() if name not in own}
+        return kept | {name: value for name, value in own.items() if value is not None}
+
     @property
     def raised_cap(self) -> int:
         """The cap for the one further try that a reply gets when its first went wholly on reasoning."""
@@ -86,9 +91,7 @@ class Asker:
         `parameters` go over the target's, and None takes one away. `shared_prefix` is the start of the last
         message that the case's other tasks also send. It can lower the bill, and never changes the answer.
         """
-        own, model = parameters or {}, self.target.model
-        sent = {name: value for name, value in self.target.parameters.items() if name not in own}
-        sent |= {name: value for name, value in own.items() if value is not None}
+        model, sent = self.target.model, self.target.with_own(parameters or {})
         request = Request(
             model.id, model.endpoint, tuple(messages), sent, self.repeat + sample * self.repeats
         )

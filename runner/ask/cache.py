@@ -20,6 +20,7 @@ class CallStats:
     """Counts for the live display. An amount is None once a reply has had no price."""
 
     hits: int = 0
+    bought: int = 0
     retries: int = 0
     spent_usd: float | None = 0.0
     saved_usd: float | None = 0.0
@@ -100,6 +101,7 @@ class ReplyCache:
             return
         self._counted.add(short)
         if bought:
+            stats.bought += 1
             stats.spent_usd = total_usd([stats.spent_usd, cost_usd])
         else:
             stats.hits += 1

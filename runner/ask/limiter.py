@@ -51,7 +51,7 @@ class Limiter:
         self.has_answered = False
         self._opening_rpm = 60.0 * start_concurrency
         self._announced = Quota()
-        self._is_outage = False
+        self._is_outage = self._was_refused = False
         self._last_start = float("-inf")
         self._backed_off_at = float("-inf")
         self._backoffs = 0
@@ -68,6 +68,14 @@ class Limiter:
     @property
     def paused_s(self) -> float:
         return max(self._pace.paused_until - time.monotonic(), 0)
+
+    @property
+    def is_rate_limited(self) -> bool:
+        """Whether requests wait for a limit. The first requests' stagger and a fault's pause are none."""
+        if self.paused_s:
+            return self._was_refused
+        is_opening = not self.has_answered and self._pace.rpm == self._opening_rpm
+        return self._shared.pace.is_holding or (self._pace.is_holding and not (is_opening or self._is_outage))
 
     @property
     def failing_s(self) -> float:
@@ -111,6 +119,7 @@ class Limiter:
             needed = math.ceil(1.25 * rpm / 60 * (time.monotonic() - started_at))
         elif quota.retry_after_s:  # The quota is used up. With a known rate, the pace already sees to that.
             self._pace.pause_until(started_at + quota.retry_after_s)
+            self._was_refused = True
         self._fitting += 1 / (_ROUNDS_TO_PROBE * self._fitting)
         self.concurrency = min(max(self.concurrency + 1, needed), int(self._fitting), self._ceiling)
 
@@ -128,6 +137,7 @@ class Limiter:
         Busy providers also refuse at random, and sending more slowly does not help with that.
         """
         self._count_failure(started_at)
+        self._was_refused = True
         self._learn(quota)
         self._pace.tokens_by_second = self._shared.pace.tokens_by_second = True
         stated = quota.used_up or (quota.retry_after_s or 0) > _STRAY_WAIT_S
@@ -153,7 +163,7 @@ class Limiter:
     def failed(self, started_at: float, quota: Quota, *, timed_out: bool, maybe_billed: bool) -> None:
         """A fault. Scattered ones slow nothing down; in an outage, a couple of requests probe for its end."""
         self._count_failure(started_at)
-        outage = self._is_outage
+        outage, self._was_refused = self._is_outage, False
         if started_at > self._backed_off_at and (outage or timed_out):
             self.concurrency = min(self.concurrency, 2) if outage else max(self.concurrency // 2, 1)
             often = not (self.has_answered or timed_out or maybe_billed) and self.failing_s < _FIRST_PROBES_S

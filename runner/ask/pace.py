@@ -21,18 +21,24 @@ class Pace:
         self.paused_until = 0.0
         self.tokens_by_second = False
         """Whether no second may hold more than its share of tokens. This can halve the rate."""
-        self._last_start = float("-inf")
+        self._last_start = self._held_at = float("-inf")
         self._last_tokens = 0.0
         self._minute, self._second = _SentTokens(60), _SentTokens(1)
         self._turn = asyncio.Lock()  # The throttler polls, so only one request at a time may wait on it.
         self._throttler = Throttler(rate_limit=1, retry_interval=0.002)
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether a request is waiting here, or just was."""
+        return time.monotonic() - self._held_at < 5 * _RECHECK_S
 
     def pause_until(self, moment: float) -> None:
         self.paused_until = max(self.paused_until, moment)
 
     async def wait(self, tokens: float) -> None:
         async with self._turn:
-            while (remaining_s := self._due(tokens) - time.monotonic()) > 0:  # noqa: ASYNC110
+            while (remaining_s := self._due(tokens) - time.monotonic()) > 0:
+                self._held_at = time.monotonic()
                 await asyncio.sleep(min(remaining_s, _RECHECK_S))
             if self.rpm:
                 # Catching up after a late start must not put too many in any one second.

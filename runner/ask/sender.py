@@ -15,7 +15,7 @@ from runner.ask.stop import Cause, StopReason
 from runner.ask.token_quota import QuotaTokens, RequestSizes, explain_quota, quota_input_tokens
 from runner.errors import StoreError
 from runner.prompting.tokens import estimate_tokens
-from runner.provider.call import CallError, Failure, Reply, Request
+from runner.provider.call import CallError, Failure, Message, Reply, Request
 from runner.provider.client import Client
 from runner.store import ledger
 from runner.store.ledger import OpenCall
@@ -54,6 +54,9 @@ class Sender:
     def capacity(self) -> int:
         """How many answers a row may be asking for. Live, some of them wait to retry or for a prefix."""
         return _BATCH_ANSWERS if self._batch else 4 * self._limiter.concurrency
+
+    def is_rate_limited(self) -> bool:
+        return self._limiter.is_rate_limited
 
     async def close(self) -> None:
         if self._batch:
@@ -225,10 +228,10 @@ class Sender:
 
 def estimate_input_tokens(request: Request) -> int:
     """About what the provider will count, with a few tokens of framing for each message."""
-    texts = [
-        f"{message.get('content') or ''}{message.get('tool_calls') or ''}" for message in request.messages
-    ]
-    texts += [
-        str(request.parameters[name]) for name in ("tools", "response_format") if name in request.parameters
-    ]
-    return sum(estimate_tokens(text) + 4 for text in texts)
+    parameters = request.parameters
+    texts = [str(parameters[name]) for name in ("tools", "response_format") if name in parameters]
+    return sum(map(estimate_message_tokens, request.messages)) + sum(estimate_tokens(it) + 4 for it in texts)
+
+
+def estimate_message_tokens(message: Message) -> int:
+    return estimate_tokens(f"{message.get('content') or ''}{message.get('tool_calls') or ''}") + 4

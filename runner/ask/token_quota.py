@@ -6,11 +6,13 @@ from runner.provider.call import Quota, Request, Usage
 
 _ESTIMATE_MARGIN = 1.15  # A provider may count this many tokens for each that we estimate.
 _LEAST_USEFUL_CAP = 300
+CHARS_PER_TOKEN = 4
 
 
 def quota_input_tokens(request: Request, estimate: int) -> int:
     """OpenAI and Azure count a prompt by its characters, which for prose is more than its tokens."""
-    return max(estimate, sum(len(str(message.get("content") or "")) for message in request.messages) // 4)
+    chars = sum(len(str(message.get("content") or "")) for message in request.messages)
+    return max(estimate, chars // CHARS_PER_TOKEN)
 
 
 class QuotaTokens:

@@ -26,6 +26,7 @@ from runner.terminal.console import make_console
 from runner.terminal.ending import print_ending
 from runner.terminal.leaderboard import print_leaderboard
 from runner.terminal.live import CountDisplay, Display
+from runner.terminal.preparing import quote_progress
 from runner.terminal.quote import print_quote
 
 _LAST_MOMENT_S = 1.5
@@ -38,13 +39,14 @@ def evaluate(settings: Settings, *, dry_run: bool, yes: bool, as_json: bool) -> 
     console = make_console(stderr=as_json)
     dataset = open_data(settings.data, vocab=settings.vocab, layout=settings.layout)
     if dry_run:
-        with quoted(settings, dataset) as (quote, _):
+        with quote_progress() as progress, quoted(settings, dataset, progress) as (quote, _):
             print_quote(console, quote, by_task=True)
         if as_json:
             head = {"run": quote.plan.run.id, "new": quote.plan.is_new, "complete": False, "dry_run": True}
             print(json.dumps({**head, "cost_usd": quote.spend.billed_usd, "quote": quote.as_json()}))
         return 0
-    ending = run(settings, dataset, _CommandLine(console, yes=yes))
+    with quote_progress() as progress:
+        ending = run(settings, dataset, _CommandLine(console, yes=yes), progress)
     if as_json:
         print(json.dumps(ending.summary.as_json() | ending.extras))
     elif ending.interrupts < 2:

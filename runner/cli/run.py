@@ -1,5 +1,7 @@
 """The `run` command."""
 
+import importlib
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +17,16 @@ _ONE_PROMPTS = (
 
 def _option(metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def _import_sqlite_utils() -> None:
+    """It imports pandas wherever that is installed, which doubles our start-up and serves nothing here."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
 
 
 # Every default is None, so that a flag that was given can be told from one that was not.
@@ -69,8 +81,8 @@ def run(
     as_json: Annotated[bool, _option(None, "Print one JSON object, and all else to stderr.", "--json")] = False,
 ) -> None:  # fmt: skip
     """Evaluate models. The same command again resumes, and pays for nothing twice."""
-    from runner.cli.frontend import evaluate
     from runner.engine.settings import read_settings
+    from runner.terminal.preparing import announce_reading
 
     own = ("config", "dry_run", "yes", "as_json")
     given = {
@@ -81,4 +93,9 @@ def run(
         given["prompts"] = prompts[-1]
         if len(set(prompts)) > 1:
             typer.echo(printable(_ONE_PROMPTS.format(prompts[-1])), err=True)
-    raise typer.Exit(evaluate(read_settings(given, config), dry_run=dry_run, yes=yes, as_json=as_json))
+    settings = read_settings(given, config)
+    announce_reading(settings.data)
+    _import_sqlite_utils()
+    from runner.cli.frontend import evaluate  # After that line, since the engine is slow to import.
+
+    raise typer.Exit(evaluate(settings, dry_run=dry_run, yes=yes, as_json=as_json))

@@ -1,17 +1,18 @@
 """Running totals, which the engine writes and a display reads. Reading costs the same at any size."""
 
 import time
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from runner.ask.budget import total_usd
 from runner.ask.cache import CallStats
+from runner.engine.eta import AnswerRate
 from runner.scoring.counts import f1
 from runner.tasks import Task
 
-_RECENT = 200
+_NOTICEABLE_S = 1
 
 Totals = tuple[int, int, int]
 """True positives, false positives and false negatives, over all levels."""
@@ -23,6 +24,8 @@ class TaskProgress(CallStats):
 
     total: int = 0
     done: int = 0
+    unscored: int = 0
+    """Answers whose replies are paid for and stored, and that wait for matching."""
     failures: int = 0
     reprompted: int = 0
     doubtful: int = 0
@@ -30,6 +33,11 @@ class TaskProgress(CallStats):
     tp: int = 0
     fp: int = 0
     fn: int = 0
+
+    @property
+    def answered(self) -> int:
+        """Scored or not. Under `--precision`, some unscored ones may lie past the total."""
+        return min(self.done + self.unscored, self.total)
 
     @property
     def micro_f1(self) -> float | None:
@@ -57,22 +65,47 @@ class RowProgress:
     label: str
     tasks: dict[Task, TaskProgress]
     stopped: bool = False
-    _finishes: deque[float] = field(default_factory=lambda: deque(maxlen=_RECENT))
+    is_rate_limited: Callable[[], bool] = lambda: False
+    _rate: AnswerRate = field(default_factory=AnswerRate)
+    _unscored_since: float = 0.0
 
     @property
     def left(self) -> int:
         return sum(task.total - task.done - task.failures for task in self.tasks.values())
 
+    @property
+    def unscored(self) -> int:
+        return sum(task.unscored for task in self.tasks.values())
+
+    @property
+    def waits_for(self) -> list[str]:
+        """What holds the row up, other than its model."""
+        if self.stopped or self.left <= 0:
+            return []
+        is_matching = self.unscored and time.monotonic() - self._unscored_since >= _NOTICEABLE_S
+        is_limited = self.left > self.unscored and self.is_rate_limited()
+        return ["rate limit"] * is_limited + ["matching"] * bool(is_matching)
+
+    @contextmanager
+    def scoring(self, task: Task) -> Iterator[None]:
+        if not self.unscored:
+            self._unscored_since = time.monotonic()
+        self.tasks[task].unscored += 1
+        try:
+            yield
+        finally:
+            self.tasks[task].unscored -= 1
+
     def tick(self) -> None:
-        self._finishes.append(time.monotonic())
+        self._rate.add(time.monotonic())
 
     @property
     def eta_s(self) -> float | None:
-        """At the pace of the latest answers. None until there is one to go by."""
+        """At the pace of the latest answers. None until that is steady."""
         if self.stopped or self.left <= 0:
             return 0
-        answers = len(self._finishes) - 1
-        return self.left * (time.monotonic() - self._finishes[0]) / answers if answers > 0 else None
+        rate = self._rate.per_second(time.monotonic())
+        return self.left / rate if rate else None
 
 
 @dataclass
@@ -106,8 +139,6 @@ class Progress:
     def start(self) -> None:
         """Time runs from the first request, not from the loading before it."""
         self.began = time.monotonic()
-        for row in self.rows:
-            row.tick()
 
     def announce(self, text: str) -> None:
         self.notes.append(text)

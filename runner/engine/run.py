@@ -12,7 +12,7 @@ from runner.engine import shortfall
 from runner.engine.execution import Execution
 from runner.engine.models import check_priced
 from runner.engine.plan import Plan, make_plan
-from runner.engine.quote import Quote, make_quote
+from runner.engine.quote import OnProgress, Quote, make_quote
 from runner.engine.settings import Settings
 from runner.errors import InputError
 from runner.provider.catalog import read_environment
@@ -105,9 +105,11 @@ class Ending:
         }
 
 
-def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
+def run(
+    settings: Settings, dataset: Dataset, frontend: Frontend, on_quoting: OnProgress | None = None
+) -> Ending:
     """Plan, quote, check, confirm, execute, summarise. Nothing is sent before it executes."""
-    with quoted(settings, dataset) as (quote, store):
+    with quoted(settings, dataset, on_quoting) as (quote, store):
         plan, client = quote.plan, Client()
         store.require_writable()
         store.owners.join()  # So that nothing is purged while the quote waits to be accepted.
@@ -136,10 +138,12 @@ def run(settings: Settings, dataset: Dataset, frontend: Frontend) -> Ending:
 
 
 @contextmanager
-def quoted(settings: Settings, dataset: Dataset) -> Iterator[tuple[Quote, Store]]:
+def quoted(
+    settings: Settings, dataset: Dataset, on_progress: OnProgress | None = None
+) -> Iterator[tuple[Quote, Store]]:
     """A run's quote, which holds its plan, and its open store. A dry run goes no further."""
     with Store(settings.cache) as store:
-        quote = make_quote(make_plan(settings, dataset, store, read_environment()), store)
+        quote = make_quote(make_plan(settings, dataset, store, read_environment()), store, on_progress)
         _check_prices(quote)
         quote.warnings += shortfall.warnings(quote)
         yield quote, store

@@ -34,6 +34,8 @@ class RowWorker:
         self._sender, self._scoring, self._writer = sender, scoring, writer
         self._setup = replace(row.planned.setup, use_tool=scoring.use_tool)
         self._finished = self._restore(sender) if sender else set()
+        if sender:
+            row.progress.is_rate_limited = sender.is_rate_limited
 
     async def run(self) -> None:
         sender = self._sender
@@ -58,7 +60,7 @@ class RowWorker:
                 return
             finally:
                 scheduler.asked(row)
-            with scheduler.scoring(row):
+            with scheduler.scoring(row), row.progress.scoring(unit.task):
                 scored = await self._scoring.score(row.progress.label, unit, case, answer, turns)
             row.progress.tick()
             scheduler.answered(row, unit, pooled(scored.counts), scored.reprompts)

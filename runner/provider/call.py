@@ -1,12 +1,12 @@
 """One call to a model: what goes out, what comes back, and how it can fail."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from runner.digest import digest
+from runner.digest import canonical, checksum, digest
 
 Message = Mapping[str, Any]
 """A chat message in OpenAI's format."""
@@ -30,7 +30,20 @@ class Request:
 
     @cached_property
     def key(self) -> str:
-        return digest([self.model, self.endpoint, self.message_hashes, self.parameters, self.repeat])
+        return key_maker(self.model, self.endpoint, self.parameters)(self.message_hashes, self.repeat)
+
+
+def key_maker(
+    model: str, endpoint: str | None, parameters: Mapping[str, Any]
+) -> Callable[[Sequence[str], int], str]:
+    """From message hashes and a repeat to the `digest` of [model, endpoint, hashes, parameters, repeat]."""
+    head, tail = canonical([model, endpoint])[:-1], canonical(parameters)
+
+    def key(message_hashes: Sequence[str], repeat: int) -> str:
+        hashes = '"' + '","'.join(message_hashes) + '"' if message_hashes else ""
+        return checksum(f"{head},[{hashes}],{tail},{repeat}]")
+
+    return key
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from runner.errors import InputError
@@ -102,9 +103,9 @@ class Price:
 
     def rates(self, input_tokens: int = 0, *, batch: bool = False) -> Rates:
         """The rates for a prompt of this length."""
-        tier = next(
-            (tier for tier in reversed(self.tiers) if input_tokens > tier.above_tokens), self.tiers[0]
-        )
+        for tier in reversed(self.tiers):
+            if input_tokens > tier.above_tokens:
+                break
         return tier.batch if batch else tier.live
 
     def cost(self, usage: Usage, *, batch: bool = False) -> float:
@@ -120,15 +121,25 @@ class Price:
 
     def worst_case(self, input_tokens: int, output_tokens: int, *, batch: bool = False) -> float:
         """The most, in USD, that a reply can cost with at most these many tokens."""
-        reachable = [self.tiers[0], *(tier for tier in self.tiers[1:] if tier.above_tokens <= input_tokens)]
-        return max(
-            (
-                input_tokens * max(rates.input, rates.cached, rates.cache_write)
-                + output_tokens * max(rates.output, rates.reasoning)
-            )
-            / _MILLION
-            for rates in (tier.batch if batch else tier.live for tier in reachable)
-        )
+        most = 0.0
+        for above_tokens, input_rate, output_rate in self._highest_rates[batch]:
+            if above_tokens > input_tokens:
+                break
+            if (usd := (input_tokens * input_rate + output_tokens * output_rate) / _MILLION) > most:
+                most = usd
+        return most
+
+    @cached_property
+    def _highest_rates(self) -> list[list[tuple[int, float, float]]]:
+        """Live, then in a batch: where each tier starts, and its most for input and for output."""
+        starts = [0, *(tier.above_tokens for tier in self.tiers[1:])]
+        return [
+            [
+                (start, max(it.input, it.cached, it.cache_write), max(it.output, it.reasoning))
+                for start, it in zip(starts, rates, strict=True)
+            ]
+            for rates in ([tier.live for tier in self.tiers], [tier.batch for tier in self.tiers])
+        ]
 
 
 FREE = Price.flat(0, 0)

@@ -84,25 +84,35 @@ def save_reply(
         )  # fmt: skip
 
 
-def mean_output_tokens(store: Store, model: str, parameters: Mapping[str, Any]) -> float | None:
-    """The length of a model's latest replies, if it has given enough to go by.
+def latest_output_tokens(store: Store, model: str, parameters: Mapping[str, Any]) -> tuple[list[int], bool]:
+    """The lengths of a model's latest replies, if it has given enough, and whether they had these parameters.
 
-    Those asked with the same parameters come first, since a reasoning effort changes it severalfold.
+    Those that did come first, since a reasoning effort changes the length severalfold.
     """
     alike = (
         "json_remove(parameters, '$.max_tokens', '$.tools', '$.tool_choice', '$.response_format') "
         "= json_remove(?2, '$.max_tokens')"
     )
     for condition in (alike, "?2 is not null"):
-        count, mean = store.row(
-            "select count(output_tokens), avg(output_tokens) from "
-            "(select output_tokens from replies left join requests using (key) "
-            f"where replies.model = ?1 and {condition} order by replies.rowid desc limit 200)",
+        rows = store.rows(
+            "select output_tokens from replies left join requests using (key) "
+            f"where replies.model = ?1 and {condition} order by replies.rowid desc limit 200",
             [model, canonical(dict(parameters))],
         )
-        if count >= 5:
-            return float(mean)
-    return None
+        if len(lengths := [tokens for (tokens,) in rows if tokens is not None]) >= 5:
+            return lengths, condition == alike
+    return [], False
+
+
+def has_outcomes(store: Store, model: str) -> bool:
+    """False if no request to a model can have a stored reply or rejection."""
+    return bool(
+        store.row(
+            "select 1 from replies where model = ?1 union all select 1 from rejections "
+            "left join requests using (key) where coalesce(model, ?1) = ?1 limit 1",
+            [model],
+        )
+    )
 
 
 def pinned_sizes(store: Store, model: str, declared: object) -> dict[str, Any] | None:

@@ -8,7 +8,7 @@ from runner.ask.budget import total_usd
 from runner.engine.quote import Quote, QuoteLine
 from runner.results.labels import short_names
 from runner.terminal.tables import MISSING, cell, heading, new_table, note
-from runner.terminal.units import amount, duration
+from runner.terminal.units import amount, dollar_range, duration
 from runner.text import dollars
 
 
@@ -25,9 +25,9 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
         note(console, notice, "yellow")
     if not quote.lines:
         return
-    columns = ["Requests", "Cached", "Tokens\nin", "Tokens\nout", "Expected\ncost", "Worst\ncase", "Time"]
+    columns = ["Requests", "Cached", "Tokens\nin", "Tokens\nout", "Expected\ncost", "Likely\nrange", "Time"]
     table = new_table(console, left=["Quote"], right=columns)
-    names = short_names((line.label for line in quote.lines), min(console.width, 120) - 58)
+    names = short_names((line.label for line in quote.lines), min(console.width, 120) - 62)
     for label, group in groupby(quote.lines, lambda line: line.label):
         lines = list(group)
         time = "batch" if lines[0].batch else duration(lines[0].seconds)
@@ -39,8 +39,8 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     if len(names) > 1:
         table.add_row("Total", *_figures(quote.lines), "", style="bold")
     console.print(table)
-    if quote.worst_usd:
-        note(console, "Worst case: every reply fills its output cap, twice, and uses every reprompt.")
+    if quote.guesses_lengths:
+        note(console, "The range narrows once a model has 5 stored replies, as from a run with --limit 5.")
     if unpriced := [label for label in names if any(_unpriced(line, label) for line in quote.lines)]:
         note(console, f"No price is known for {', '.join(unpriced)}. Give one with --price IN,OUT.", "yellow")
     if quote.waves:
@@ -53,6 +53,11 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     if (budget := plan.settings.budget) is not None:
         used = (quote.spend.billed_usd or 0) + quote.spend.possibly_usd
         note(console, f"Budget: {dollars(budget)} for the run's lifetime, of which {dollars(used)} is used.")
+        if quote.worst_usd:
+            note(
+                console,
+                f"Without it the worst case would be {dollars(quote.worst_usd)}, with every cap filled.",
+            )
     for cap in quote.caps:
         if cap.scope == "store":
             left = dollars(max(cap.left_usd, 0))
@@ -72,5 +77,9 @@ def _unpriced(line: QuoteLine, label: str) -> bool:
 def _figures(lines: list[QuoteLine]) -> list[str]:
     counts = (sum(getattr(line, name) for line in lines) for name in ("requests", "cached"))
     tokens = (sum(getattr(line, name) for line in lines) for name in ("input_tokens", "output_tokens"))
-    costs = (total_usd([getattr(line, name) for line in lines]) for name in ("expected_usd", "worst_usd"))
-    return [*(f"{count:,}" for count in counts), *map(amount, tokens), *map(dollars, costs)]
+    expected, low, high = (
+        total_usd([getattr(line, name) for line in lines])
+        for name in ("expected_usd", "likely_low_usd", "likely_high_usd")
+    )
+    likely = dollar_range(low, high) if low is not None and high else MISSING
+    return [*(f"{count:,}" for count in counts), *map(amount, tokens), dollars(expected), likely]

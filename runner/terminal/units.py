@@ -1,4 +1,7 @@
-"""Short forms of counts and times, for narrow columns."""
+"""Short forms of counts, money and times, for narrow columns."""
+
+import math
+from collections.abc import Callable
 
 
 def amount(count: float) -> str:
@@ -7,6 +10,17 @@ def amount(count: float) -> str:
         if count >= size * 0.9995:
             return f"{count / size:.{int(count < size * 9.95)}f}{unit}"
     return f"{count:.0f}"
+
+
+def dollar_range(low: float, high: float) -> str:
+    """Rounded outwards, to the cent or from $10 to the dollar: $0.04-0.95, $4.39-96."""
+    if high < 0.01:
+        return "<$0.01"
+
+    def rounded(usd: float, to_whole: Callable[[float], int]) -> str:
+        return f"{to_whole(usd):,}" if usd >= 10 else f"{to_whole(round(100 * usd, 6)) / 100:.2f}"
+
+    return f"${rounded(low, math.floor)}-{rounded(high, math.ceil)}"
 
 
 def duration(seconds: float | None) -> str:

@@ -78,7 +78,7 @@ def test_the_second_signal_leaves_now_and_restores_the_terminal(bench):
     )
     os.close(theirs)
     screen = b""
-    while len(bench.server.seen) < 6 or b"ETA" not in screen:
+    while len(bench.server.seen) < 6 or b"so far" not in screen:
         screen += os.read(ours, 65536)
     process.send_signal(signal.SIGINT)
     while b"Stopping" not in screen:
@@ -116,7 +116,13 @@ def test_a_cached_rerun_loads_neither_litellm_nor_torch_and_needs_no_key(bench):
         capture_output=True, text=True, env=environment, check=True,
     )  # fmt: skip
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "sqlite_utils" in imported and not imported & {"litellm", "torch", "scipy", "duckdb"}
+    assert "sqlite_utils.db" in imported and not imported & {
+        "litellm",
+        "torch",
+        "scipy",
+        "duckdb",
+        "pandas.core",
+    }
     assert levels(json.loads(done.stdout)) == levels(first) and "\x1b" not in done.stderr
 
 

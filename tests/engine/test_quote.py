@@ -1,8 +1,20 @@
+import re
+from dataclasses import replace
+from unittest.mock import AsyncMock
+
 import pytest
 
 import runner
+from runner.ask.budget import most_input_tokens
+from runner.ask.sender import estimate_input_tokens
+from runner.digest import digest
+from runner.engine.rehearsal import Rehearsal
+from runner.engine.scripts import measure
+from runner.provider.call import Request
+from runner.tasks import TASKS
+from runner.terminal.units import dollar_range
 from tests.rigs.loopback import Answer
-from tests.rigs.workbench import MODEL
+from tests.rigs.workbench import CLAUDE, MODEL, invented_cases
 
 
 def test_the_quote_counts_what_is_cached_and_bounds_the_bill(bench):
@@ -26,3 +38,70 @@ def test_a_costly_or_unpriced_run_needs_confirmation(bench, options):
     with pytest.raises(runner.InputError, match="yes=True"):
         bench.evaluate(yes=False, **options)
     assert not bench.server.seen
+
+
+def test_the_question_gives_the_bound(bench):
+    worst_usd = runner.quote(bench.data, models=MODEL, price="900,900")["worst_usd"]
+    with pytest.raises(runner.InputError, match=re.escape(f"at worst ${worst_usd:,.2f}")):
+        bench.evaluate(yes=False, price="900,900")
+
+
+@pytest.mark.parametrize("reasoning_tokens", [0, 3000])
+def test_the_likely_range_holds_the_bill_and_narrows_with_stored_replies(bench, reasoning_tokens):
+    bench.write(invented_cases(12, words=400))
+    text = "- I10\n" * 80
+    bench.server.answer = lambda seen: Answer(text, reasoning_tokens=reasoning_tokens)
+    blind = runner.quote(bench.data, models=MODEL)
+    first_usd = bench.evaluate(limit=6)["cost_usd"]
+    informed = runner.quote(bench.data, models=MODEL)
+    whole_usd = bench.evaluate()["cost_usd"]
+    assert blind["likely_low_usd"] < whole_usd < blind["likely_high_usd"] < blind["worst_usd"] / 20
+    assert informed["likely_low_usd"] < whole_usd - first_usd < informed["likely_high_usd"]
+    assert informed["likely_high_usd"] < 1.7 * informed["likely_low_usd"]
+
+
+def test_the_table_shows_the_range_and_not_the_bound(bench, cli):
+    quote = runner.quote(bench.data, models=MODEL, price="900,900")
+    shown = cli("run", "--data", bench.data, "--models", MODEL, "--price", "900,900", "--dry-run").out
+    assert dollar_range(quote["likely_low_usd"], quote["likely_high_usd"]) in shown
+    assert f"{quote['worst_usd']:,.2f}" not in shown
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"strategy": "zero-shot,workflow,chain-of-thought"},
+        {"strategy": "agent", "format": "json"},
+        {"strategy": "self-consistency,zero-shot", "repeats": 3},
+        {"repeats": 2, "batch": True},
+    ],
+)
+def test_scripts_give_the_quote_that_running_each_models_strategy_does(bench, monkeypatch, options):
+    cases = invented_cases(4, TASKS)
+    cases[1]["note"] = "fièvre, 39.5 °C\n" * 2000  # Too long for one of the models.
+    cases[2]["note"], cases[2]["profile"] = cases[3]["note"], cases[3]["profile"]
+    bench.write(cases)
+    config = bench.folder / "run.toml"
+    config.write_text(
+        f'models = ["{MODEL}", "{CLAUDE}"]\n[model."{CLAUDE}"]\nwindow = 9000\nmax_tokens = 500\n'
+    )
+    bench.evaluate(limit=1, tasks="labs,procedures")
+    scripted = runner.quote(bench.data, config=config, **options)
+    monkeypatch.setattr(Rehearsal, "_follow_script", AsyncMock(return_value=False))
+    assert runner.quote(bench.data, config=config, **options) == scripted
+    whole, cut = (
+        sum(line["input_tokens"] for line in scripted["lines"] if line["model"] == model)
+        for model in (MODEL, CLAUDE)
+    )
+    assert 0 < cut < whole
+
+
+def test_a_measured_prompt_has_the_requests_own_key_and_sizes():
+    messages = ({"role": "user", "content": 'é "x"\n1'}, {"role": "assistant", "tool_calls": [{"id": "1"}]})
+    request = Request("a/b", None, messages, {"tools": [1], "max_tokens": 5}, 2)
+    prompt, empty = measure(messages), replace(request, messages=())
+    assert prompt.hashes == request.message_hashes
+    assert request.key == digest(["a/b", None, prompt.hashes, request.parameters, 2])
+    assert empty.key == digest(["a/b", None, [], request.parameters, 2])
+    assert prompt.json_bytes + most_input_tokens(empty) == most_input_tokens(request)
+    assert prompt.tokens + estimate_input_tokens(empty) == estimate_input_tokens(request)
