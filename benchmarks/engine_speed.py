@@ -9,13 +9,13 @@ with pip, each in an environment under --work. The last screen of every run stay
 import argparse
 import re
 import shutil
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from benchmarks.peers.tools import TOOLS, install
 from benchmarks.peers.trial import InstalledTool, Trial
+from benchmarks.rig.arguments import some_of
 from benchmarks.rig.markdown import machine, table
 from benchmarks.rig.provider import provider
 from runner.folders import home
@@ -140,19 +140,10 @@ def _with_ratios(cells: dict[str, Cell]) -> list[str]:
     ]
 
 
-def _some_of(known: Collection[str]) -> Callable[[str], list[str]]:
-    def read(text: str) -> list[str]:
-        if not set(text.split(",")) <= set(known):
-            raise argparse.ArgumentTypeError(f"choose from {','.join(known)}")
-        return [name for name in known if name in text.split(",")]
-
-    return read
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--tools", type=_some_of(TOOLS), default=list(TOOLS), help=",".join(TOOLS))
-    parser.add_argument("--rows", type=_some_of(_TITLES), default=list(_TITLES), help=",".join(_TITLES))
+    parser.add_argument("--tools", type=some_of(TOOLS), default=list(TOOLS), help=",".join(TOOLS))
+    parser.add_argument("--rows", type=some_of(_TITLES), default=list(_TITLES), help=",".join(_TITLES))
     parser.add_argument("--scale", type=float, default=1.0, help="a factor on the numbers of calls")
     parser.add_argument("--work", type=Path, default=home() / "benchmarks", help="default: %(default)s")
     parser.add_argument("--timeout", type=float, default=150, help="seconds for any one process")

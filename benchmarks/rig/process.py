@@ -1,6 +1,7 @@
 """Run a command as a user would, on a terminal, and measure the whole process. POSIX only."""
 
 import contextlib
+import math
 import os
 import pty
 import re
@@ -29,6 +30,8 @@ class Finished:
     wall_s: float
     cpu_s: float
     peak_mb: float
+    first_output_s: float
+    """When the terminal was first sent anything. Infinite if it never was."""
     stdout: str
     screen: str
     """The end of what the terminal was sent, without escape codes."""
@@ -48,6 +51,7 @@ def run(
     reader, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, _SCREEN)
     screen, ended, timed_out = bytearray(), threading.Event(), threading.Event()
+    first_output: list[float] = []
     with (folder / "stdout.txt").open("w+", encoding="utf-8") as out:
         began = time.monotonic()
         child = subprocess.Popen(
@@ -64,7 +68,10 @@ def run(
                 if timed_out.is_set() or kill_when():
                     _kill(child.pid)
 
-        threads = [threading.Thread(target=watch), threading.Thread(target=_drain, args=(reader, screen))]
+        threads = [
+            threading.Thread(target=watch),
+            threading.Thread(target=_drain, args=(reader, screen, first_output)),
+        ]
         for thread in threads:
             thread.start()
         try:
@@ -84,6 +91,7 @@ def run(
             wall_s=wall_s,
             cpu_s=usage.ru_utime + usage.ru_stime,
             peak_mb=usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10),
+            first_output_s=min(first_output, default=math.inf) - began,
             stdout=out.read(),
             screen=_ESCAPE.sub("", screen.decode(errors="replace")),
         )
@@ -94,8 +102,10 @@ def _kill(group: int) -> None:
         os.killpg(group, signal.SIGKILL)
 
 
-def _drain(reader: int, screen: bytearray) -> None:
+def _drain(reader: int, screen: bytearray, first_output: list[float]) -> None:
     with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
         while chunk := os.read(reader, 65536):
+            if not first_output:
+                first_output.append(time.monotonic())
             screen += chunk
             del screen[:-_KEPT_BYTES]

@@ -12,7 +12,8 @@ def read_cases(path):
 
 
 def prompt(case):
-    return f"{case['note']}\n\nList this patient's diagnoses as ICD-10-CM codes, one on each line."
+    wanted = case.get("wanted", "diagnoses as ICD-10-CM codes")
+    return f"{case['note']}\n\nList this patient's {wanted}, one on each line."
 
 
 def f1(reply, gold):
