@@ -40,7 +40,7 @@ def test_a_stopped_model_still_counts_at_the_checkpoints_that_it_reached():
 
 
 def test_an_unforeseen_error_keeps_the_replies_in_flight(bench, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise ZeroDivisionError
 
     bench.server.model_latency_s = {CLAUDE.partition("/")[2]: 0.5}
