@@ -6,7 +6,7 @@ from runner.codes import Vocabulary
 from runner.matching.diagnoses.binding import opposes
 from runner.matching.diagnoses.names import read_name
 from runner.matching.diagnoses.reading import Reading
-from runner.matching.diagnoses.wording import NEGATED, asserted_weight, word_class
+from runner.matching.diagnoses.wording import NEGATED, asserted_weight, sites, word_class
 from runner.matching.index import Name, weigh
 
 # Categories that divide one condition, so that a detail can move a phrase from one to another.
@@ -38,7 +38,7 @@ class Leaves:
             return anchor.code
         # An alias can imply more than it says: "HFrEF" is systolic. A neighbour must keep that.
         meant = frozenset[str]().union(*(name.required for name in self.titles(code)))
-        implied = sorted(meant - reading.stated - word_class("default"))
+        implied = sorted(meant - reading.stated - (reading.allowed & sites()) - word_class("default"))
         already = anchor.terms | meant
         # A heading's words, said in full, are no reason to prefer one of its leaves.
         heading = stay and anchor.source == "title" and anchor.terms <= reading.stated

@@ -51,8 +51,8 @@ class DiagnosesResolver(Resolver):
         if match.similarity < _GOOD_FIT and (closed := self._closed_up(found)) != found:
             match = max(match, self._match_tokens(closed), key=lambda each: each.similarity)
         if not match.codes and (parts := [p for word in found for p in word_parts(word) or [word]]) != found:
-            return self._match_tokens(parts)
-        return match
+            match = self._match_tokens(parts)
+        return Match((titled,), "title", 1.0) if titled and not match.codes else match
 
     def _match_tokens(self, found: list[str]) -> Match:
         clauses = read_clauses(normaliser(abbreviated=True).rewrite(found), "diagnoses")
