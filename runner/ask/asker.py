@@ -28,6 +28,14 @@ class Stopped(Exception):
     """Nothing more is being sent for this answer."""
 
 
+class Deferred(Exception):
+    """A request is in a batch job. Its answer is dropped, and begun again when the job has ended."""
+
+    def __init__(self, job: str) -> None:
+        super().__init__(job)
+        self.job = job
+
+
 @dataclass(frozen=True)
 class Target:
     """A model, and the parameters that every request to it carries."""

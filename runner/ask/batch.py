@@ -1,9 +1,10 @@
 """Gather missing requests into a provider's batch jobs, at half price."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, replace
 
-from runner.ask.asker import Stopped
+from runner.ask.asker import Deferred, Stopped
 from runner.ask.budget import worst_case_usd
 from runner.ask.cache import LASTING, CallStats
 from runner.ask.jobs import JobWatcher
@@ -15,6 +16,7 @@ from runner.store import jobs, uploads
 from runner.store.jobs import BatchJob
 
 SUBMISSIONS = 4
+_JOB_BYTES = 32_000_000  # A job is in memory, more than once, while it is sent.
 _QUIET_S = 0.4  # With no new request for this long, the wave is whole.
 _FIRST_QUEUE_WAIT_S = 1.0
 _CREATION_GRACE_S = 10
@@ -33,6 +35,11 @@ class BatchQueue:
         self._session, self._watcher, self._restricted = session, watcher, restricted
         self._queue: dict[str, _Waiting] = {}
         self._submitter: asyncio.Task[None] | None = None
+        self._jobs: set[str] = set()
+        """Those that this invocation made."""
+        self._submissions: Counter[str] = Counter()
+        """How often each request has failed."""
+        self._found_too_large: set[str] = set()
         self._refused: dict[str, CallError] = {}
         self._most_lines: int | None = None
         """Set once a job has been too large for the account's queue. Jobs then go one at a time."""
@@ -40,22 +47,32 @@ class BatchQueue:
         self._queue_full_s = 0.0
         self._creating = False
 
-    async def send(self, request: Request, stats: CallStats) -> None:
-        """Return once the store has an outcome for `request`, or another process has taken it on."""
-        submissions = 0
-        while (job := await self._enqueue(request)) is not None:
+    async def send(self, request: Request, stats: CallStats, *, defer: bool) -> None:
+        """Return once the store has an outcome for `request`, or another process has taken it on.
+
+        With `defer`, raise Deferred once it is in a job. The next call takes up from that job's end.
+        """
+        job = self._watcher.failed_in.get(request.key)
+        if job not in self._jobs:
+            job = await self._enqueue(request, defer=defer)
+        while job is not None:
             failures = await self._watcher.follow(job)
             error = self._refused.get(job) or failures.get(request.key)
             if error is None or error.failure in LASTING:
+                self._watcher.failed_in.pop(request.key, None)
                 return
             # A full queue is no fault of this request's.
             is_full = error.failure is Failure.SERVER_FULL and self._was_refused_whole(job)
-            submissions += not is_full
-            if error.failure not in RETRIED or submissions == SUBMISSIONS:
+            self._submissions[request.key] += not is_full
+            if error.failure not in RETRIED or self._submissions[request.key] >= SUBMISSIONS:
                 self._session.give_up(error)
-            if is_full or (len(failures) > 1 and job in self._watcher.failed_whole):
+            is_whole = is_full or (len(failures) > 1 and job in self._watcher.failed_whole)
+            if is_whole and job not in self._found_too_large:
+                self._found_too_large.add(job)
                 self._too_large = jobs.load_job(self._session.store, job)
             stats.retries += 1
+            self._watcher.failed_in.pop(request.key, None)
+            job = await self._enqueue(request, defer=defer)
 
     async def close(self) -> None:
         if self._submitter:
@@ -67,14 +84,17 @@ class BatchQueue:
     def _was_refused_whole(self, job: str) -> bool:
         return job in self._refused or job in self._watcher.failed_whole
 
-    async def _enqueue(self, request: Request) -> str | None:
+    async def _enqueue(self, request: Request, *, defer: bool) -> str | None:
         worst_usd = worst_case_usd(self._session.model, request, batch=True)
         waiting = _Waiting(request, worst_usd, asyncio.get_running_loop().create_future())
         async with self._session.signal.waiting():
             self._queue[request.key] = waiting
             if self._submitter is None or self._submitter.done():
                 self._submitter = asyncio.create_task(self._submit_all())
-            return await waiting.job
+            job = await waiting.job
+        if defer and job and job not in self._refused:
+            raise Deferred(job)
+        return job
 
     async def _submit_all(self) -> None:
         try:
@@ -121,9 +141,9 @@ class BatchQueue:
         if job is None:
             return
         if await self._watcher.follow_all():
-            self._most_lines = job.size
+            self._most_lines = min(job.size, self._most_lines or job.size)
         elif job.size > 1:
-            self._most_lines = job.size // 2
+            self._most_lines = min(job.size // 2, self._most_lines or job.size)
         elif self._queue_full_s >= session.patience(has_answered=True):
             session.stop_model(
                 "the account's batch queue has no room for even one request. Resume when its other jobs "
@@ -140,10 +160,11 @@ class BatchQueue:
         lines: list[bytes] = []
         placed: list[tuple[_Waiting, str | None]] = []
         size, most_lines = 0, self._most_lines or service.max_rows
+        most_bytes = min(service.max_bytes, _JOB_BYTES)
         with session.store.writing():
             for waiting in self._queue.values():
                 line = service.row(waiting.request)
-                if lines and (size + len(line) >= service.max_bytes or len(lines) >= most_lines):
+                if lines and (size + len(line) >= most_bytes or len(lines) >= most_lines):
                     break
                 if (call := session.open_call(waiting.request, waiting.worst_usd, job.id)) == "no room":
                     break
@@ -155,6 +176,7 @@ class BatchQueue:
                 job = jobs.save_job(session.store, replace(job, size=len(lines)))
                 upload = new_upload(job, session.model, service, restricted=self._restricted)
                 uploads.record(session.store, upload)
+        self._jobs.add(job.id)
         self._watcher.submitting.add(job.id)
         for waiting, _ in placed:
             del self._queue[waiting.request.key]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
+from runner.ask.cache import CallStats
 from runner.ask.retry import RETRIED, with_retries
 from runner.ask.session import ModelSession
 from runner.ask.uploads import deletable, delete_upload
@@ -37,8 +38,12 @@ class JobWatcher:
         """How long each job has been looked for since it was last seen."""
         self.submitting: set[str] = set()
         self.failed_whole: set[str] = set()
+        self.failed_in: dict[str, str] = {}
+        """The job in which a request last failed, by its key."""
+        self.payers: dict[str, CallStats] = {}
+        """Where to count the reply to each deferred request, which may never be asked for again."""
         self.collected: set[str] = set()
-        """The keys of the replies that this invocation fetched from jobs."""
+        """The keys of the replies that this invocation fetched from jobs, until they are first used."""
         self.statuses: dict[str, str] = {}
         """What each job is doing, for the display."""
 
@@ -98,6 +103,7 @@ class JobWatcher:
             self.statuses.pop(job_id, None)
             for call in calls.values():  # Another process that follows the job may have settled them.
                 session.budget.forget(call)
+        self.failed_in |= dict.fromkeys(failures, job_id)
         for job, upload in deletable(session.store, job_id):
             await delete_upload(session.store, session.model, self.service, job, upload)
         return failures
@@ -183,8 +189,12 @@ class JobWatcher:
                 if isinstance(result, CallError):
                     session.fail(call, result)
                     failures[key] = result
-                elif isinstance(outcome := session.settle(call, result)[0], CallError):
+                    continue
+                outcome, cost_usd = session.settle(call, result)
+                if isinstance(outcome, CallError):
                     failures[key] = outcome
+                elif stats := self.payers.pop(key, None):
+                    session.cache.count(key, cost_usd, stats, bought=True)
                 else:
                     self.collected.add(key)
         return failures if ours else None

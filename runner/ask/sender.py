@@ -3,7 +3,7 @@
 import time
 from typing import Any, NoReturn
 
-from runner.ask.asker import Unanswered
+from runner.ask.asker import Deferred, Unanswered
 from runner.ask.batch import BatchQueue
 from runner.ask.budget import total_usd, worst_case_usd
 from runner.ask.cache import LASTING, CallStats
@@ -20,7 +20,7 @@ from runner.provider.client import Client
 from runner.store import ledger
 from runner.store.ledger import OpenCall
 
-_BATCH_ANSWERS = 20_000  # Of one row, waiting for a wave. Each holds its prompt in memory.
+_BATCH_ANSWERS = 20_000  # Of one row, waiting for a wave.
 _OTHER_PROCESS_POLL_S = 0.1
 _LONGEST_PAUSE_S = 900
 _RATE_LIMIT_PATIENCE_S = 90  # A quota by the minute can refuse everything for a minute.
@@ -63,10 +63,13 @@ class Sender:
             await self._batch.close()
         await self.jobs.close()
 
-    async def reply_to(self, request: Request, prefix: str | None, *, stats: CallStats) -> Reply | Failure:
+    async def reply_to(
+        self, request: Request, prefix: str | None, *, stats: CallStats, defer: bool = False
+    ) -> Reply | Failure:
         """The reply, or the lasting failure of the prompt. Raises Unanswered or Stopped if there is neither.
 
         Of the requests with one `prefix`, one goes first, so that the provider has it cached for the rest.
+        With `defer`, raises Deferred in place of waiting for a batch job.
         """
         cache, key = self.session.cache, request.key
         prefix = leads = prefix if prefix and self._earns_discount(prefix) else None
@@ -76,13 +79,18 @@ class Sender:
             if leads and await cache.waited_for(leads):
                 leads = None
                 continue
+            if defer:
+                self.jobs.payers[key] = stats
             with cache.in_flight(key, leads):
                 if call := ledger.open_call(self.session.store, key):
+                    if defer and call.job:
+                        raise Deferred(call.job)
                     await self._wait_for_other(call)
                 elif self._batch:
-                    await self._batch.send(request, stats)
+                    await self._batch.send(request, stats, defer=defer)
                 elif outcome := await self._send(request, prefix, stats):
                     break
+        self.jobs.collected.discard(key)
         return outcome
 
     async def _send(self, request: Request, prefix: str | None, stats: CallStats) -> Reply | Failure | None:

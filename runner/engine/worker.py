@@ -1,11 +1,13 @@
 """Take one row of the leaderboard through the run's units: ask, score, store."""
 
 import asyncio
+import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from runner import strategy
-from runner.ask.asker import Asker, Stopped, Unanswered
+from runner.ask.asker import Asker, Deferred, Stopped, Unanswered
 from runner.ask.sender import Sender
 from runner.cases import Case
 from runner.engine.answers import ResultWriter, ScoringWorker, finished_answers
@@ -16,6 +18,7 @@ from runner.scoring.counts import pooled
 from runner.store import replies
 
 _BASELINE_CAPACITY = 16
+_BATCH_ANSWERS_IN_MEMORY = 1000
 
 
 class RowWorker:
@@ -36,30 +39,62 @@ class RowWorker:
         self._finished = self._restore(sender) if sender else set()
         if sender:
             row.progress.is_rate_limited = sender.is_rate_limited
+        # A user's strategy is never begun again: if its prompts varied, it would buy without end.
+        self._defers = row.in_batch and not self._setup.strategy.is_own
+        self._memory = asyncio.Semaphore(_BATCH_ANSWERS_IN_MEMORY if self._defers else sys.maxsize)
+        self._deferred: dict[str, list[Unit]] = {}
+        """The units that wait for each batch job. They hold no record or prompt, and count as asking."""
+        self._working = asyncio.TaskGroup()
 
     async def run(self) -> None:
         sender = self._sender
         capacity = (lambda: sender.capacity) if sender else (lambda: _BASELINE_CAPACITY)
         try:
-            async with asyncio.TaskGroup() as working:
+            async with self._working:
                 async for unit in self._scheduler.units(self._row, self._finished, capacity):
-                    working.create_task(self._work(unit))
+                    await self._start(unit)
         finally:
             self._scheduler.ended(self._row)
 
+    async def _start(self, unit: Unit) -> None:
+        await self._memory.acquire()
+        self._working.create_task(self._work(unit)).add_done_callback(lambda _: self._memory.release())
+
+    def _defer(self, unit: Unit, job: str) -> None:
+        if job not in self._deferred:
+            self._working.create_task(self._start_after(job))
+        self._deferred.setdefault(job, []).append(unit)
+
+    async def _start_after(self, job: str) -> None:
+        assert self._sender
+        has_ended = False
+        with self._scheduler.stopping_on_error(), suppress(Stopped):
+            await self._sender.jobs.follow(job)
+            has_ended = True
+        for unit in self._deferred.pop(job):
+            if has_ended:
+                await self._start(unit)
+            else:
+                self._scheduler.asked(self._row)
+
     async def _work(self, unit: Unit) -> None:
-        scheduler, row = self._scheduler, self._row
+        scheduler, row, is_deferred = self._scheduler, self._row, False
         with scheduler.stopping_on_error():
             try:
                 case = self._plan.dataset.get(unit.case_id)
                 answer, turns = await self._answer(case, unit)
+            except Deferred as deferred:
+                is_deferred = True
+                self._defer(unit, deferred.job)
+                return
             except Stopped:
                 return
             except Unanswered as error:
                 scheduler.failed(row, unit, str(error))
                 return
             finally:
-                scheduler.asked(row)
+                if not is_deferred:
+                    scheduler.asked(row)
             with scheduler.scoring(row), row.progress.scoring(unit.task):
                 scored = await self._scoring.score(row.progress.label, unit, case, answer, turns)
             row.progress.tick()
@@ -72,7 +107,7 @@ class RowWorker:
             return (await self._scoring.baselines()).answer(planned.row.model, case, unit.task), []
         ask = Asker(
             planned.target,
-            partial(self._sender.reply_to, stats=self._row.progress.tasks[unit.task]),
+            partial(self._sender.reply_to, stats=self._row.progress.tasks[unit.task], defer=self._defers),
             self._writer.decisions,
             unit.repeat,
             shares_prefix=plan.selection.tasks_per_case[unit.case_id] * plan.settings.repeats > 1,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,13 @@ _ANTHROPIC_FINISHES = {
     "model_context_window_exceeded": "length",
     "refusal": "content_filter",
 }
+# The reasons that litellm calls a filter in a live reply.
+_GEMINI_FILTERS = (
+    "SAFETY", "RECITATION", "LANGUAGE", "OTHER", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "ESCALATION",
+)  # fmt: skip
+_GEMINI_FINISHES = {"MAX_TOKENS": "length", "CONTINUATION": "length"} | dict.fromkeys(
+    _GEMINI_FILTERS, "content_filter"
+)
 _CAP_SPENT = re.compile("Could not finish the message because max_tokens|max completion tokens reached")
 _JSON_TOOL = "json_tool_call"  # How litellm asks a Claude that has no structured output for JSON.
 
@@ -39,6 +47,35 @@ def from_anthropic(reply: Mapping[str, Any]) -> dict[str, Any]:
             "completion_tokens_details": {
                 "reasoning_tokens": (usage.get("output_tokens_details") or {}).get("thinking_tokens", 0)
             },
+        },
+    )
+
+
+def from_gemini(reply: Mapping[str, Any]) -> dict[str, Any]:
+    """A chat completion from a GenerateContentResponse."""
+    candidate = (reply.get("candidates") or [{}])[0]
+    is_blocked = (reply.get("promptFeedback") or {}).get("blockReason")
+    finish = "content_filter" if is_blocked else _GEMINI_FINISHES.get(candidate.get("finishReason", ""))
+    text, calls = "", []
+    for part in (candidate.get("content") or {}).get("parts") or ():
+        if called := part.get("functionCall"):
+            call_id = called.get("id") or f"call_{uuid.uuid4().hex[:28]}"
+            calls.append(_call(call_id, called["name"], json.dumps(called.get("args") or {})))
+            if signature := part.get("thoughtSignature"):  # The next turn is refused without it.
+                calls[-1]["provider_specific_fields"] = {"thought_signature": signature}
+        elif not part.get("thought"):
+            text += part.get("text", "")
+    usage = reply.get("usageMetadata") or {}
+    thoughts = usage.get("thoughtsTokenCount", 0)
+    return _completion(
+        {"id": reply.get("responseId"), "model": reply.get("modelVersion")},
+        {"content": text, "tool_calls": calls},
+        finish,
+        {
+            "prompt_tokens": usage.get("promptTokenCount", 0),
+            "completion_tokens": usage.get("candidatesTokenCount", 0) + thoughts,
+            "prompt_tokens_details": {"cached_tokens": usage.get("cachedContentTokenCount", 0)},
+            "completion_tokens_details": {"reasoning_tokens": thoughts},
         },
     )
 

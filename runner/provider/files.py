@@ -87,7 +87,7 @@ class _File(_ModelTable):
     start_concurrency: _Count = None
     tpm_counts_cap: _Flag = None
     stream_options: _Flag = None
-    batch: BatchApi | None = Field(None, description='"openai", "azure" or "anthropic"')
+    batch: BatchApi | None = Field(None, description='"openai", "azure", "anthropic" or "gemini"')
     option_variables: dict[str, Annotated[list[_Variable], Field(min_length=1)]] = Field(
         {}, description="a table of lists of variable names"
     )

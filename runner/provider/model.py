@@ -12,7 +12,7 @@ EMBEDDED = "embedded"
 AD_TOKEN = "azure_ad_token"
 _SECRET_OPTION = re.compile("key|secret|token|credential|password")
 JsonMode = Literal["schema", "object"]
-BatchApi = Literal["openai", "azure", "anthropic"]
+BatchApi = Literal["openai", "azure", "anthropic", "gemini"]
 
 
 @dataclass(frozen=True)

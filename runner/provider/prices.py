@@ -12,7 +12,7 @@ from runner.errors import InputError
 from runner.provider.call import Usage
 
 _MILLION = 1_000_000
-_BATCH_SHARE = 0.5  # OpenAI, Azure and Anthropic all charge half, but not every row of the table says so.
+_BATCH_SHARE = 0.5  # Each batch API that we use charges half, but not every row of the table says so.
 _COLUMNS = {
     "input": "input_cost_per_token",
     "output": "output_cost_per_token",

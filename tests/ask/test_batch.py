@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 from collections import Counter
 
 import pytest
@@ -20,10 +21,17 @@ from tests.rigs.workbench import (
     wait_until,
 )
 
-BOTH = pytest.mark.parametrize("model", [MODEL, CLAUDE])
+EACH = pytest.mark.parametrize("model", [MODEL, CLAUDE, GEMINI])
+LIVE_ONLY = "mistral/mistral-small-2603"
 
 
-@pytest.mark.parametrize("model", [MODEL, CLAUDE, "azure/gpt-6-luna"])
+@pytest.fixture(autouse=True)
+def mistral(bench, monkeypatch):
+    for name, value in bench.server.env("mistral").items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.parametrize("model", [MODEL, CLAUDE, GEMINI, "azure/gpt-6-luna"])
 def test_a_batch_gives_the_live_scores_at_half_the_price_from_one_cache(bench, monkeypatch, model):
     for name, value in bench.server.env("azure").items():
         monkeypatch.setenv(name, value)
@@ -37,13 +45,13 @@ def test_a_batch_gives_the_live_scores_at_half_the_price_from_one_cache(bench, m
 
 
 def test_other_providers_run_live_and_the_quote_says_so(bench):
-    quote = runner.quote(bench.data, models=[MODEL, GEMINI], batch=True)
-    assert quote["waves"] == 1 and GEMINI in quote["notes"][0]
-    assert bench.evaluate(models=[MODEL, GEMINI], batch=True)["complete"]
-    assert {(seen.api, seen.batch) for seen in bench.server.seen} == {("openai", True), ("gemini", False)}
+    quote = runner.quote(bench.data, models=[MODEL, LIVE_ONLY], batch=True)
+    assert quote["waves"] == 1 and LIVE_ONLY in quote["notes"][0]
+    assert bench.evaluate(models=[MODEL, LIVE_ONLY], batch=True)["complete"]
+    assert {(seen.api, seen.batch) for seen in bench.server.seen} == {("openai", True), ("openai", False)}
 
 
-@BOTH
+@EACH
 def test_only_failed_rows_and_reprompts_go_in_the_next_wave(bench, model):
     first_replies = {0: Fault("expired"), 1: Fault("500"), 2: "Hmm, that is an interesting question."}
     bench.server.answer = lambda seen: first_replies.pop(case_number(seen), "- I10")
@@ -52,14 +60,14 @@ def test_only_failed_rows_and_reprompts_go_in_the_next_wave(bench, model):
     assert len(bench.server.jobs) == 2
 
 
-@BOTH
+@EACH
 def test_a_job_whose_response_was_lost_is_found_and_not_submitted_again(bench, model):
     bench.server.on_create = lambda job: Fault("drop")
     assert bench.evaluate(models=model, batch=True)["complete"]
     assert len(bench.server.jobs) == 1
 
 
-@BOTH
+@EACH
 def test_a_kill_between_submitting_and_recording_pays_nothing_twice(bench, model):
     bench.server.on_create = lambda job: Fault("hang")
     process = bench.start("--data", bench.data, "--models", model, "--batch")
@@ -120,9 +128,11 @@ def test_jobs_are_sized_to_the_budget(bench):
 def test_with_precision_waves_hold_the_cases_likely_to_be_needed(bench):
     bench.write(invented_cases(600))
     bench.server.answer = default_answer
-    [result] = bench.evaluate(batch=True, precision=0.025)["results"]
+    output = bench.evaluate(batch=True, precision=0.025)
+    [result] = output["results"]
     assert result["scored"] <= len(bench.server.seen) <= result["scored"] + 50 < 400
     assert len(bench.server.jobs) <= 4
+    assert output["spent_now_usd"] == pytest.approx(bench.server.bill_usd, rel=1e-3)
 
 
 @pytest.mark.parametrize("fault", ["500", "503"])
@@ -144,8 +154,31 @@ def test_a_job_that_its_stopped_model_left_is_not_waited_for(bench, monkeypatch)
     bench.server.latency_s = 0.1
     options = {"batch": True, "price": "100,100", "budget": 0.25, "quiet": True, "max_tokens": 60}
     bench.server.answer = lambda seen: "Well now. " * 99
-    run = runner.evaluate_async(bench.data, models=[MODEL, GEMINI], **options)
+    run = runner.evaluate_async(bench.data, models=[MODEL, LIVE_ONLY], **options)
     assert "--budget" in asyncio.run(asyncio.wait_for(run, 20)).as_json()["problems"][-1]
+
+
+def test_a_wave_larger_than_memory_is_submitted_whole_before_any_job_ends(bench, monkeypatch):
+    monkeypatch.setattr("runner.engine.worker._BATCH_ANSWERS_IN_MEMORY", 2)
+    server, first_replies = bench.server, {0: Fault("500"), 5: "Hmm, that is an interesting question."}
+    server.answer = lambda seen: first_replies.pop(case_number(seen), "- I10")
+    server.batch_delay_s = 20
+
+    def end_once_all_are_in(job):
+        running.append(server.batch_delay_s > 0 and time.time() < server.jobs[0].created + 20)
+        server.batch_delay_s *= len(server.seen) < 6
+
+    server.on_create, running = end_once_all_are_in, []
+    output = bench.evaluate(batch=True)
+    assert [len(job.results) for job in server.jobs[:3]] == [2, 2, 2] and all(running[:3])
+    assert output["complete"] and len(server.seen) == 8
+    assert output["spent_now_usd"] == pytest.approx(server.bill_usd, rel=1e-3)
+
+
+def test_a_row_that_always_fails_is_submitted_four_times(bench):
+    bench.server.answer = lambda seen: Fault("500") if case_number(seen) == 0 else "- I10"
+    assert not bench.evaluate(batch=True)["complete"]
+    assert Counter(map(case_number, bench.server.seen))[0] == 4
 
 
 def test_rows_that_fail_one_by_one_do_not_shrink_later_jobs(bench):

@@ -3,10 +3,10 @@
 import pytest
 
 from tests.rigs.loopback import Fault
-from tests.rigs.workbench import AZURE, CLAUDE, MODEL, invented_cases
+from tests.rigs.workbench import AZURE, CLAUDE, GEMINI, MODEL, invented_cases
 
-EACH = pytest.mark.parametrize("model", [MODEL, AZURE, CLAUDE])
-BOTH = pytest.mark.parametrize("model", [MODEL, CLAUDE])
+EACH = pytest.mark.parametrize("model", [MODEL, AZURE, CLAUDE, GEMINI])
+EACH_API = pytest.mark.parametrize("model", [MODEL, CLAUDE, GEMINI])
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +28,7 @@ def test_a_lost_job_that_is_listed_late_is_waited_for(bench, model):
     assert (bench.server.files, output["notes"]) == ({}, [])
 
 
-@BOTH
+@EACH_API
 def test_a_job_in_doubt_keeps_its_money_over_resumes_until_it_is_found(bench, model):
     bench.server.on_create, bench.server.batch_listing_delay_s = lambda job: Fault("drop"), 3600
     for batch in (True, False):
@@ -41,7 +41,7 @@ def test_a_job_in_doubt_keeps_its_money_over_resumes_until_it_is_found(bench, mo
     assert (output["complete"], output["possibly_spent_usd"], len(bench.server.seen)) == (True, 0, 6)
 
 
-@BOTH
+@EACH_API
 def test_the_users_word_resubmits_and_the_first_job_stays_on_the_books(bench, model):
     server = bench.server
     server.on_create, server.batch_listing_delay_s = lambda job: Fault("drop"), 3600
@@ -68,7 +68,15 @@ def test_an_abandoned_job_that_is_still_unlisted_a_day_later_cost_nothing(bench)
 
 
 @pytest.mark.parametrize(
-    ("model", "part"), [(MODEL, "/batch_2"), (MODEL, "/content"), (CLAUDE, "_1"), (CLAUDE, "/results")]
+    ("model", "part"),
+    [
+        (MODEL, "/batch_2"),
+        (MODEL, "/content"),
+        (CLAUDE, "_1"),
+        (CLAUDE, "/results"),
+        (GEMINI, "002"),
+        (GEMINI, ":download"),
+    ],
 )
 def test_a_404_proves_nothing(bench, model, part):
     def missing(method, path):
@@ -82,7 +90,7 @@ def test_a_404_proves_nothing(bench, model, part):
     assert (output["complete"], output["possibly_spent_usd"], len(bench.server.jobs)) == (True, 0, 1)
 
 
-@pytest.mark.parametrize("model", [MODEL, AZURE])
+@pytest.mark.parametrize("model", [MODEL, AZURE, GEMINI])
 def test_jobs_shrink_until_they_fit_the_queue(bench, model):
     bench.write(invented_cases(32))
     # Four halvings: more than a request's submissions.

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from runner.errors import ClibenchError
 from tests.rigs.loopback import Fault, Loopback
 from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, invented_cases, wait_until
 
@@ -11,16 +12,18 @@ def refuse_deletions(kind):
 
 
 @pytest.mark.parametrize("kind", ["bad_request", "no_credit"])
-def test_the_file_of_a_refused_job_is_deleted(bench, kind):
+@pytest.mark.parametrize("model", [MODEL, GEMINI])
+def test_the_file_of_a_refused_job_is_deleted(bench, kind, model):
     bench.server.refuse_create = lambda: Fault(kind)
-    output = bench.evaluate(batch=True)
+    output = bench.evaluate(models=model, batch=True)
     assert not output["complete"] and bench.server.expiries
     assert (bench.server.files, output["notes"]) == ({}, [])
 
 
-def test_a_file_whose_id_was_lost_is_found_by_its_name(bench):
-    bench.server.on_upload = lambda file: Fault("drop") if file == "file-1" else None
-    output = bench.evaluate(batch=True)
+@pytest.mark.parametrize("model", [MODEL, GEMINI])
+def test_a_file_whose_id_was_lost_is_found_by_its_name(bench, model):
+    bench.server.on_upload = lambda file: Fault("drop") if file.endswith("1") else None
+    output = bench.evaluate(models=model, batch=True)
     assert (output["complete"], bench.server.files, output["notes"]) == (True, {}, [])
 
 
@@ -38,14 +41,38 @@ def test_what_a_kill_left_is_named_and_then_deleted_by_any_run(bench, cli):
     assert bench.server.files == {} and bench.query("select * from calls where state = 'sent'") == []
 
 
-@pytest.mark.parametrize(("model", "name"), [(MODEL, "file file-1, job batch_2"), (CLAUDE, "job msgbatch_1")])
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (MODEL, "file file-1, job batch_2"),
+        (CLAUDE, "job msgbatch_1"),
+        (GEMINI, "file files/f1, job batches/"),
+    ],
+)
 def test_what_cannot_be_deleted_is_named_until_it_is(bench, model, name):
     bench.server.refuse_batch_call = refuse_deletions("500")
     output = bench.evaluate(models=model, batch=True)
     assert output["complete"] and name in output["notes"][0] and "expire by" in output["notes"][0]
     bench.server.refuse_batch_call = None
     assert bench.evaluate(models="baseline/frequent")["notes"] == []
-    assert bench.server.files == {} and bench.server.jobs[0].deleted == (model == CLAUDE)
+    assert bench.server.files == {} and bench.server.jobs[0].deleted == (model != MODEL)
+
+
+def test_gemini_results_that_outlive_their_job_are_named_until_they_are_gone(bench, monkeypatch):
+    monkeypatch.setattr("runner.ask.uploads._DELETION_WAITS_S", (0, 0))
+    bench.server.batch_results_outlive_job = True
+    output = bench.evaluate(models=GEMINI, batch=True)
+    assert output["complete"] and bench.server.jobs[0].deleted and "job batches/" in output["notes"][0]
+    bench.server.files.clear()
+    assert bench.evaluate(models=GEMINI)["notes"] == []
+
+
+def test_restricted_records_go_to_geminis_batches_only_with_their_own_consent(bench):
+    bench.write(invented_cases(2, restricted=True))
+    with pytest.raises(ClibenchError, match="gemini:batch"):
+        bench.evaluate(models=GEMINI, batch=True, allow_restricted="gemini")
+    assert not bench.server.expiries
+    assert bench.evaluate(models=GEMINI, batch=True, allow_restricted="gemini:batch")["complete"]
 
 
 def test_another_key_or_address_never_passes_for_a_deletion(bench, monkeypatch):

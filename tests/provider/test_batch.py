@@ -20,7 +20,7 @@ def server():
         yield server
 
 
-@pytest.fixture(params=["openai", "azure", "anthropic"])
+@pytest.fixture(params=["openai", "azure", "anthropic", "gemini"])
 def model(request, server):
     return default_model(server, request.param)
 
@@ -201,6 +201,33 @@ def test_a_redirect_is_not_followed(server, model):
     assert len(server.jobs) == 1
 
 
+@pytest.mark.parametrize(
+    ("code", "failure", "maybe_billed"),
+    [
+        ("EXPIRED", Failure.TRANSIENT, True),
+        ("RESOURCE_EXHAUSTED", Failure.SERVER_FULL, False),
+        ("INVALID_ARGUMENT", Failure.REJECTED, False),
+    ],
+)
+def test_a_gemini_job_with_no_results_is_possibly_billed_if_it_answered_rows(
+    server, code, failure, maybe_billed
+):
+    server.batch_failure = code
+    model = default_model(server, "gemini")
+    with pytest.raises(CallError) as raised:
+        run_job(model, [request_for(model)])
+    assert (raised.value.failure, raised.value.maybe_billed) == (failure, maybe_billed)
+
+
+def test_a_gemini_tool_call_goes_back_with_its_signature(server):
+    model = default_model(server, "gemini")
+    server.answer = lambda seen: Answer(tool_calls=(("look_up", {"phrase": "gout"}),))
+    reply = read_reply(run_job(model, [request_for(model, tools=[LOOKUP])])[0])
+    result = {"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": "M10.9"}
+    run_job(model, [request_for(model, "Again", reply.message, result, tools=[LOOKUP])])
+    assert server.seen[1].body["contents"][1]["parts"][0]["thoughtSignature"] == "c2ln"
+
+
 def test_other_providers_have_no_batch_service(server):
-    with pytest.raises(InputError, match="gemini has no batch API"):
-        batch_service(default_model(server, "gemini"))
+    with pytest.raises(InputError, match="mistral has no batch API"):
+        batch_service(default_model(server, "mistral"))

@@ -192,7 +192,7 @@ def test_a_new_provider_takes_no_python(tmp_path):
         ("rpm = 0", "rpm must be a number above zero"),
         ("rpm = inf", "rpm must be a number above zero"),
         ("window = true", "window must be a whole number"),
-        ('batch = "gemini"', 'batch must be "openai", "azure" or "anthropic"'),
+        ('batch = "mistral"', 'batch must be "openai", "azure", "anthropic" or "gemini"'),
         ("[option_variables]\nregion = []", "option_variables must be a table of lists"),
         ("[model]\nwindow = 9", "model must be a table for each model"),
         ('[model."m"]\nlocal = true', "unknown key local"),

@@ -8,7 +8,7 @@ __all__ = ["BatchService", "JobStatus", "batch_service"]
 
 
 def batch_service(model: Model) -> BatchService:
-    """The batch API of `model`'s provider, whose SDK is imported now. Close it when done."""
+    """The batch API of `model`'s provider, any SDK of which is imported now. Close it when done."""
     match model.provider.batch:
         case "openai" | "azure":
             from runner.provider.batch.openai import AzureBatches, OpenAIBatches
@@ -18,4 +18,8 @@ def batch_service(model: Model) -> BatchService:
             from runner.provider.batch.anthropic import AnthropicBatches
 
             return AnthropicBatches(model)
+        case "gemini":
+            from runner.provider.batch.gemini import GeminiBatches
+
+            return GeminiBatches(model)
     raise InputError(f"{model.provider.name} has no batch API that can be used here.")

@@ -33,7 +33,9 @@ class AnthropicBatches(BatchService):
     kept_s = 29 * 86400
     takes_file = False
     labels_jobs = False
-    _library = anthropic
+    _status_error = anthropic.APIStatusError
+    _connection_error = anthropic.APIConnectionError
+    _other_error = anthropic.APIError
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)

@@ -8,7 +8,15 @@ from typing import Any
 
 import openai
 
-from runner.provider.batch.service import BatchService, JobStatus, Result, fields, listed
+from runner.provider.batch.service import (
+    FILE_WAITS_S,
+    BatchService,
+    JobStatus,
+    Result,
+    fields,
+    listed,
+    queue_full,
+)
 from runner.provider.call import CallError, Failure, NotFoundError, Request
 from runner.provider.completions import from_failed_generation, from_responses
 from runner.provider.connections import CONNECT_TIMEOUT_S
@@ -20,7 +28,6 @@ _ENDED = ("completed", "failed", "expired", "cancelled", "canceled")
 _QUEUE_FULL = "token_limit_exceeded"
 _DAY_S = 86400
 _RESULTS_KEPT_S = 30 * _DAY_S  # The longest allowed, since they are paid for.
-_FILE_WAITS_S = (0.2, 0.5, 1, 2, 4, *[8] * 72)
 
 
 class OpenAIBatches(BatchService):
@@ -29,7 +36,9 @@ class OpenAIBatches(BatchService):
     kept_s = _DAY_S + _RESULTS_KEPT_S
     takes_file = True
     labels_jobs = True
-    _library = openai
+    _status_error = openai.APIStatusError
+    _connection_error = openai.APIConnectionError
+    _other_error = openai.APIError
     _file_kept_s = 3 * _DAY_S  # A job has a day to read it.
     _lists_newest_first = True
 
@@ -50,7 +59,7 @@ class OpenAIBatches(BatchService):
         with self._calling() as sdk:
             expiry = _expiry(self._file_kept_s)
             file = fields(await sdk.files.create(file=content, purpose="batch", expires_after=expiry), "id")
-        for wait_s in _FILE_WAITS_S:  # Azure refuses a job whose file it is still checking.
+        for wait_s in FILE_WAITS_S:  # Azure refuses a job whose file it is still checking.
             if str(file.get("status")).lower() not in ("pending", "running"):
                 break
             await asyncio.sleep(wait_s)
@@ -127,7 +136,7 @@ class OpenAIBatches(BatchService):
     def _refusal(self, response: Any) -> CallError:
         # Some of Azure's regions refuse such a job at once. Elsewhere it is made, and then fails.
         if response.status_code < 500 and _QUEUE_FULL in response.text:
-            return _queue_full()
+            return queue_full()
         return super()._refusal(response)
 
     def _failure(self, job: Mapping[str, Any]) -> CallError | None:
@@ -139,7 +148,7 @@ class OpenAIBatches(BatchService):
             return CallError(Failure.TRANSIENT, f"The batch job ended ({job['status']}) with no results.")
         errors = (job.get("errors") or {}).get("data") or [{}]
         if errors[0].get("code") == _QUEUE_FULL:
-            return _queue_full()
+            return queue_full()
         return refusal(self._model, 400, errors[0], sent=None)
 
     def _result(self, row: Mapping[str, Any]) -> Result:
@@ -184,10 +193,6 @@ class AzureBatches(OpenAIBatches):
 
 def _expiry(seconds: int) -> dict[str, Any]:
     return {"anchor": "created_at", "seconds": seconds}
-
-
-def _queue_full() -> CallError:
-    return CallError(Failure.SERVER_FULL, "The job has more tokens than the account may queue at once.")
 
 
 def _result_files(job: Mapping[str, Any]) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -28,6 +28,8 @@ Result = dict[str, Any] | CallError
 
 CLOCK_SKEW_S = 600
 """How far the provider's clock may be behind ours when a job is looked for by its time."""
+FILE_WAITS_S = (0.2, 0.5, 1, 2, 4, *[8] * 72)
+"""Between looks at an uploaded file that the provider is still checking."""
 _QUIET_TIMEOUT_S = 600
 _SLOT = re.compile(r"@clibench-text-(\d+)@")
 
@@ -58,8 +60,10 @@ class BatchService(ABC):
     labels_jobs: bool
     """Whether `find` gives only the job that it is asked for. If not, a job's results must prove it."""
 
-    _library: Any
-    """The provider's SDK, for its exceptions."""
+    _status_error: type[Any] = httpx2.HTTPStatusError
+    """With the next two, the exceptions of the client that `_connect` makes."""
+    _connection_error: type[Exception] = httpx2.TransportError
+    _other_error: type[Exception] = httpx2.HTTPError
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -68,7 +72,7 @@ class BatchService(ABC):
 
     @abstractmethod
     def _connect(self, **options: Any) -> Any:
-        """The SDK's client, made with these options."""
+        """The SDK's client, made with these options, or with no SDK their `http_client`."""
 
     @abstractmethod
     def row(self, request: Request) -> bytes:
@@ -105,8 +109,8 @@ class BatchService(ABC):
         """Delete what the provider keeps of a job, but for its uploaded file. Fails while the job runs."""
 
     async def close(self) -> None:
-        if sdk := vars(self).pop("_sdk", None):
-            await sdk.close()
+        if vars(self).pop("_sdk", None):
+            await self._http.aclose()
 
     def _draft(self, request: Request) -> Draft:
         """What a live call would send. Each shape of conversation is drafted once, with slots for texts."""
@@ -124,16 +128,16 @@ class BatchService(ABC):
     def _sdk(self) -> Any:
         if self._model.missing:
             raise CallError(Failure.BAD_KEY, f"{' and '.join(self._model.missing)} must be set.")
-        certificates = httpx2.create_ssl_context()
+        # Unlike the SDKs' own, this follows no redirect, and takes no proxy to this machine.
+        self._http = httpx2.AsyncClient(
+            verify=httpx2.create_ssl_context(), trust_env=not is_loopback(self._model.endpoint)
+        )
         return self._connect(
             api_key=self._model.key or NO_KEY,
             default_headers=login_header(self._model),
             max_retries=0,
             timeout=httpx2.Timeout(_QUIET_TIMEOUT_S, connect=CONNECT_TIMEOUT_S),
-            # Unlike the SDKs' own, this follows no redirect, and takes no proxy to this machine.
-            http_client=httpx2.AsyncClient(
-                verify=certificates, trust_env=not is_loopback(self._model.endpoint)
-            ),
+            http_client=self._http,
         )
 
     @contextmanager
@@ -143,11 +147,11 @@ class BatchService(ABC):
         try:
             with silenced(*SDK_LOGGERS):
                 yield sdk
-        except self._library.APIStatusError as error:
+        except self._status_error as error:
             raise self._refusal(error.response) from None
-        except (self._library.APIConnectionError, httpx2.HTTPError) as error:
+        except (self._connection_error, httpx2.HTTPError) as error:
             raise broken_connection(self._model, error) from None
-        except (self._library.APIError, ValueError, AttributeError, KeyError, TypeError):
+        except (self._other_error, ValueError, AttributeError, KeyError, TypeError):
             # The SDKs do not validate replies, so a broken one shows when it is read.
             unread = "The batch API's reply could not be read."
             raise CallError(Failure.TRANSIENT, unread, maybe_billed=True) from None
@@ -157,7 +161,12 @@ class BatchService(ABC):
         if status in (404, 405):
             place = str(self._sdk.base_url).rstrip("/")
             return NotFoundError(f"No batch API answers at {place} (HTTP {status}).")
-        quota = read_quota(dict(response.headers), now=time.time())
+        quota = read_quota(
+            dict(response.headers),
+            now=time.time(),
+            route=self._model.provider.litellm_prefix,
+            body=response.text,
+        )
         error = refusal(self._model, status, parse_json(response.content) or "", sent=None, quota=quota)
         error.maybe_billed |= status >= 500  # The job may have been stored before the fault.
         if error.failure is Failure.OVERFLOW:
@@ -170,15 +179,28 @@ class BatchService(ABC):
         rest = b""
         try:
             with self._calling() as sdk:
-                async with aclosing(await sdk.get(path, cast_to=httpx2.Response, stream=True)) as response:
+                async with aclosing(await self._download(sdk, path)) as response:
                     async for chunk in response.aiter_bytes():
                         *lines, rest = (rest + chunk).split(b"\n")
                         for line in filter(bytes.strip, lines):
-                            yield _row(line)
+                            yield self._row(line)
         except NotFoundError:
             raise NotFoundError("The job's results were not found.") from None
         if rest.strip():
-            yield _row(rest)
+            yield self._row(rest)
+
+    async def _download(self, sdk: Any, path: str) -> Any:
+        """A successful response, with its body unread."""
+        return await sdk.get(path, cast_to=httpx2.Response, stream=True)
+
+    def _is_row(self, row: Mapping[str, Any]) -> bool:
+        return isinstance(row.get("custom_id"), str)
+
+    def _row(self, line: bytes) -> dict[str, Any]:
+        row = parse_json(line)
+        if not isinstance(row, dict) or not self._is_row(row):
+            raise CallError(Failure.TRANSIENT, "The job's results could not be read.", maybe_billed=True)
+        return row
 
 
 def fields(reply: Any, needs: str) -> dict[str, Any]:
@@ -196,11 +218,8 @@ async def listed(first_page: Any) -> AsyncIterator[dict[str, Any]]:
             yield fields(job, "id")
 
 
-def _row(line: bytes) -> dict[str, Any]:
-    row = parse_json(line)
-    if not isinstance(row, dict) or not isinstance(row.get("custom_id"), str):
-        raise CallError(Failure.TRANSIENT, "The job's results could not be read.", maybe_billed=True)
-    return row
+def queue_full() -> CallError:
+    return CallError(Failure.SERVER_FULL, "The job has more tokens than the account may queue at once.")
 
 
 def _filled(value: Any, texts: list[str]) -> Any:

@@ -1,9 +1,9 @@
 """A stand-in model provider on 127.0.0.1, for tests and benchmarks.
 
 It speaks the chat formats of OpenAI (with its Responses API, and Azure's and vLLM's paths), Anthropic,
-Gemini, Ollama, Cohere and Bedrock, and the batch APIs of OpenAI, Azure and Anthropic. It follows their
-published formats, and shares no code with `runner`. All but Cohere and Bedrock stream when asked. What a
-provider is known to refuse is refused (`rules.py`).
+Gemini, Ollama, Cohere and Bedrock, and the batch APIs of OpenAI, Azure, Anthropic and Gemini. It follows
+their published formats, and shares no code with `runner`. All but Cohere and Bedrock stream when asked. What
+a provider is known to refuse is refused (`rules.py`).
 
     with Loopback(latency_s=0.05, rpm=1200) as server:
         subprocess.run([...], env=os.environ | server.env("openai", "anthropic"))

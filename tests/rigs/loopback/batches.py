@@ -111,7 +111,7 @@ class Batches:
         seconds = body.get("output_expires_after", {}).get("seconds")
         if not _is_allowed(caller.api, seconds):
             return None, Fault("bad_request", "Invalid output_expires_after.")
-        queued = sum(len(job.results) for job in self.jobs.values() if not self._ended(job))
+        queued = sum(len(job.results) for job in self.jobs.values() if not self.has_ended(job))
         is_full = server.batch_queue_rows is not None and queued + len(rows) > server.batch_queue_rows
         if is_full and caller.api == "azure":
             return None, Fault("queue_full")
@@ -163,14 +163,14 @@ class Batches:
         job = self.jobs.get(id)
         if job is None or job.deleted:
             return None, Fault("unknown_model", f"No batch found with id '{id}'.")
-        if (part or method == "DELETE") and not self._ended(job):
+        if (part or method == "DELETE") and not self.has_ended(job):
             return None, Fault("bad_request", "The batch is still processing.")
         if method == "DELETE":
             job.deleted = True
             return {"id": id, "type": "message_batch_deleted"}, None
         if part:
             return _lines(job, ("succeeded", "errored", "expired")), None
-        return self._describe(job, self._ended(job)), None
+        return self._describe(job, self.has_ended(job)), None
 
     def _page(self, api, query):
         jobs = [job for job in reversed(self.jobs.values()) if job.api == api and not job.deleted]
@@ -179,13 +179,13 @@ class Batches:
             jobs = jobs[[job.id for job in jobs].index(after) + 1 :]
         page = jobs[: min(int(query.get("limit", 20)), self._server.page_size)]
         return {
-            "data": [self._describe(job, self._ended(job)) for job in page],
+            "data": [self._describe(job, self.has_ended(job)) for job in page],
             "has_more": len(page) < len(jobs),
             "first_id": page[0].id if page else None,
             "last_id": page[-1].id if page else None,
         }
 
-    def _ended(self, job):
+    def has_ended(self, job):
         return time.time() >= job.created + self._server.batch_delay_s
 
     def _describe(self, job, ended):

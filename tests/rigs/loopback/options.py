@@ -50,7 +50,7 @@ class Options:
 
     price: tuple = (0.10, 0.50)
     """USD per million input and output tokens. Batch rows cost half."""
-    model_price: dict = field(default_factory=dict)
+    model_price: dict = field(default_factory=lambda: {"gemini-3.5-flash-lite": (0.30, 2.50)})
     prefix_cache: bool = False
     """Bill a prefix that an answered request had at a tenth, and storing one at 1.25 times (not Gemini)."""
     cache_min_tokens: int = 1024
@@ -58,7 +58,9 @@ class Options:
     batch_delay_s: float = 0.0
     """How long a job runs. Lower it to end the jobs that are running."""
     batch_failure: str | None = None
-    """An error code with which new OpenAI and Azure jobs fail whole, such as `token_limit_exceeded`."""
+    """An error code with which new jobs fail whole: OpenAI's `token_limit_exceeded`, Gemini's `EXPIRED`."""
+    batch_results_outlive_job: bool = False
+    """Whether Gemini keeps a deleted job's results file. Its reference does not say."""
     on_create: Callable | None = None
     """Called with each new `Job`. It may return a `Fault`, which replaces the response; the job stands."""
     refuse_create: Callable | None = None
@@ -66,7 +68,7 @@ class Options:
     batch_listing_delay_s: float = 0.0
     """How long a new job is left out of listings."""
     batch_queue_rows: int | None = None
-    """The most rows in running jobs. Azure refuses a further job with a 400; OpenAI's is made, and fails."""
+    """The most rows in running jobs. Azure and Gemini refuse a further job; OpenAI's is made, and fails."""
     on_upload: Callable | None = None
     """Called with each new file's id. It may return a `Fault`, to replace the response; the file stands."""
     refuse_batch_call: Callable | None = None

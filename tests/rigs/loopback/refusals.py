@@ -81,6 +81,7 @@ _GEMINI = _OPENAI | {
     ),
     "filter": (400, "INVALID_ARGUMENT", "The response was blocked."),
     "bad_parameter": (400, "INVALID_ARGUMENT", 'Invalid JSON payload received. Unknown name "top_q".'),
+    "bad_request": (400, "INVALID_ARGUMENT", "Request contains an invalid argument."),
 }
 _WORDING = {"azure": _AZURE, "anthropic": _ANTHROPIC, "gemini": _GEMINI}
 

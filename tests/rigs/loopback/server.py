@@ -12,6 +12,7 @@ from aiohttp import web
 
 from tests.rigs.loopback.answers import FAULTS, Answer, Fault, count_tokens
 from tests.rigs.loopback.batches import Batches
+from tests.rigs.loopback.gemini_batches import GeminiBatches
 from tests.rigs.loopback.google import TOKEN, service_account
 from tests.rigs.loopback.meters import Meter, PrefixCache
 from tests.rigs.loopback.options import Options
@@ -71,6 +72,7 @@ class Loopback(Options):
         self._prefixes = PrefixCache()
         self._chance = random.Random(self.seed)
         self._batches = Batches(self)
+        self._gemini_batches = GeminiBatches(self, self._batches)
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -166,8 +168,9 @@ class Loopback(Options):
                 self.reset()
             if request.path in ("/stats", "/reset"):
                 return web.json_response(self.stats())
-            if (response := await self._batches.handle(request, data)) is not None:
-                return response
+            for api in (self._gemini_batches, self._batches):
+                if (response := await api.handle(request, data)) is not None:
+                    return response
             self.other_paths.append(request.path)
             return web.json_response({"detail": "Not Found"}, status=404)
         except ConnectionError:
