@@ -40,6 +40,10 @@ def mimic(
         Literal["admission", "paper"],
         typer.Option(help="paper also keeps the results and hospital course, which give answers away."),
     ] = "admission",
+    labs: Annotated[
+        Literal["sentences", "compact"],
+        typer.Option(help="compact gives each lab test one line, in far fewer tokens."),
+    ] = "sentences",
     shared_test: Annotated[
         bool, typer.Option("--shared-test", help="Draw one test set for all four tasks.")
     ] = False,
@@ -65,6 +69,7 @@ def mimic(
             seed=seed,
             ids=ids,
             notes=notes,
+            labs=labs,
             shared_test=shared_test,
             train=train,
             drugs=drugs,

@@ -5,6 +5,7 @@ Leaves the tables `stays`, `stay_groups` and `gold` in the database, beside what
 
 from collections.abc import Mapping
 
+from runner.build.mimic.compact_labs import LabsForm
 from runner.build.mimic.database import Database
 from runner.codes import Pool, load_vocabulary, normalise
 from runner.errors import InputError
@@ -36,17 +37,17 @@ _NO_SUMMARY = """
 
 # A result that de-identification blanked survives in `valuenum`, or as the first words of `comments`.
 # The rest of a comment is the laboratory's advice, which can name a diagnosis.
+_VALUE = r"""coalesce(nullif(value, '___'), valuenum,
+    nullif(regexp_extract(comments, '^([^_]{1,30}?)\*?(?:\.\s|\.?$)', 1), ''))"""
+_UNIT = "nullif(nullif(valueuom, 'N/A'), ' ')"
+_RANGE = "(ref_range_lower || '-' || ref_range_upper)"
+_RESULT: dict[LabsForm, str] = {
+    "sentences": f"{_VALUE} || concat(' ' || {_UNIT}, ' (range ' || {_RANGE} || ')', ', ' || flag)",
+    "compact": f"[{_VALUE}, {_UNIT}, {_RANGE}, flag]",
+}
 # Rows without a stay are kept, bare, only to be counted.
-_LAB_ROWS = r"""
-    SELECT subject_id, hadm_id, itemid, charttime,
-        CASE WHEN hadm_id IS NOT NULL THEN
-            coalesce(nullif(value, '___'), valuenum,
-                     nullif(regexp_extract(comments, '^([^_]{1,30}?)\*?(?:\.\s|\.?$)', 1), ''))
-            || concat(
-                ' ' || nullif(nullif(valueuom, 'N/A'), ' '),
-                ' (range ' || ref_range_lower || '-' || ref_range_upper || ')',
-                ', ' || flag)
-        END AS result
+_LAB_ROWS = """
+    SELECT subject_id, hadm_id, itemid, charttime, CASE WHEN hadm_id IS NOT NULL THEN {result} END AS result
     FROM piece WHERE hadm_id IS NULL OR hadm_id IN (SELECT hadm_id FROM stays)"""
 
 _DRUG_ROWS = """
@@ -137,13 +138,13 @@ def select_stays(db: Database) -> dict[str, int]:
     return reasons
 
 
-def load_records(db: Database) -> None:
+def load_records(db: Database, labs: LabsForm) -> None:
     """Read the cohort's services, transfers, orders and lab results."""
     db.load("services", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE curr_service IS NOT NULL")
     db.load("transfers", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE careunit IS NOT NULL")
     db.load("prescriptions", _DRUG_ROWS)
     db.load("d_labitems")
-    db.spool("labevents", _LAB_ROWS)
+    db.spool("labevents", _LAB_ROWS.format(result=_RESULT[labs]))
 
 
 def find_gold(db: Database) -> dict[str, dict[str, int]]:

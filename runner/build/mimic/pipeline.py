@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from runner.build.mimic import cohort, sampling
+from runner.build.mimic.compact_labs import LabsForm
 from runner.build.mimic.compose import compose, triage_note
 from runner.build.mimic.database import Database, Progress, check_columns, open_database
 from runner.build.mimic.drugs import classify_orders, read_drug_rows
@@ -32,6 +33,7 @@ RULES = 2
 _DEMO_NOTICE = "MIMIC-IV demo 2.2 (Johnson et al., PhysioNet, ODbL): 100 patients, no clinical notes."
 _RESTRICTED_NOTICE = "Built from MIMIC-IV, and restricted by PhysioNet's data use agreement."
 _PAPER_NOTICE = " Its notes keep the results and hospital course, which give answers away."
+_COMPACT_NOTICE = " Its lab results are in the compact form, one line for each test."
 
 
 def build_mimic(
@@ -43,6 +45,7 @@ def build_mimic(
     seed: int = 0,
     ids: Path | None = None,
     notes: Literal["admission", "paper"] = "admission",
+    labs: LabsForm = "sentences",
     shared_test: bool = False,
     train: bool = True,
     drugs: Path | None = None,
@@ -57,6 +60,8 @@ def build_mimic(
     files = locate(Path(root).expanduser(), Path(note_dir).expanduser() if note_dir else None)
     if notes not in ("admission", "paper"):
         raise InputError(f"--notes is admission or paper, not {notes!r}.")
+    if labs not in ("sentences", "compact"):
+        raise InputError(f"--labs is sentences or compact, not {labs!r}.")
     if notes == "paper" and "discharge" not in files:
         raise InputError(
             "--notes paper needs MIMIC-IV-Note, and there is none. Name its folder with --note-dir."
@@ -78,7 +83,7 @@ def build_mimic(
             write_pool(staging, "procedures", cohort.icd_pool(db, "procedures"))
             write_pool(staging, "labs", maps.labs)
             write_pool(staging, "prescriptions", drug_pool)
-            cohort.load_records(db)
+            cohort.load_records(db, labs)
             lab_items = code_lab_items(db, maps.lab_items, maps.loinc)
             orders = classify_orders(db, drug_pool)
             dropped_rows = cohort.find_gold(db)
@@ -87,7 +92,9 @@ def build_mimic(
             placements = place(stays, seed=seed, ids=wanted, shared_test=shared_test, train=train)
             load_details(db, placements)
             restricted = not is_open_demo(db.checksums)
-            written = _write(db, staging, placements, chapters, paper=notes == "paper", restricted=restricted)
+            written = _write(
+                db, staging, placements, chapters, labs, paper=notes == "paper", restricted=restricted
+            )
             admissions, in_cohort = db.run("SELECT count(*), count(*) - count(dropped) FROM candidates")[0]
         shutil.rmtree(work)
 
@@ -97,16 +104,18 @@ def build_mimic(
         dropped["another stay of a test patient"] = unwritten[True]
         dropped["training split not asked for"] = unwritten[False]
         notice = _RESTRICTED_NOTICE if restricted else _DEMO_NOTICE
+        notice += _PAPER_NOTICE * (notes == "paper") + _COMPACT_NOTICE * (labs == "compact")
         return write_manifest(
             staging,
             {
                 "name": "mimic-iv" if restricted else "mimic-demo",
-                "notice": notice + (_PAPER_NOTICE if notes == "paper" else ""),
+                "notice": notice,
                 "restricted": restricted,
                 "rules": RULES,
                 "releases": _releases(files) if restricted else {"hosp": "demo 2.2"},
                 "seed": seed,
-                "options": {"notes": notes, "shared_test": shared_test, "train": train},
+                "options": {"notes": notes, "shared_test": shared_test, "train": train}
+                | ({"labs": labs} if labs == "compact" else {}),
                 "sampling": None if wanted else sampling.QUOTAS,
                 "ids": wanted and {"given": len(wanted), "not_in_cohort": sorted(wanted - placements.keys())},
                 "lab_tree": maps.labs.tree,
@@ -126,6 +135,7 @@ def _write(
     staging: Path,
     placements: Mapping[int, Placement],
     chapters: Mapping[str, str],
+    labs: LabsForm,
     *,
     paper: bool,
     restricted: bool,
@@ -143,7 +153,7 @@ def _write(
     notes = dict.fromkeys(("summaries", "no_admission_section", "from_triage", "no_note"), 0)
     with ExitStack() as stack:
         files = {split: stack.enter_context((staging / f"{split}.jsonl").open("wb")) for split in splits}
-        for done, record in enumerate(records(db, placements), 1):
+        for done, record in enumerate(records(db, placements, labs), 1):
             note = admission_note(record.summary, paper=paper) if record.summary else ""
             notes["summaries"] += bool(record.summary)
             notes["no_admission_section"] += bool(record.summary and not note)

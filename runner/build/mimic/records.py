@@ -8,6 +8,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
+from runner.build.mimic.compact_labs import LabResult, LabsForm, compact_labs
 from runner.build.mimic.database import Database
 from runner.build.mimic.splits import Placement
 from runner.tasks import Task
@@ -66,6 +67,14 @@ _LABS = f"""
         {_DAY} || E'\\n' || array_to_string(lines, E'.\\n') || '.', E'\\n\\n' ORDER BY charttime)
     FROM draws JOIN batch USING (hadm_id) GROUP BY hadm_id"""
 
+_LAB_RESULTS = """
+    SELECT hadm_id, itemid, coalesce(label, 'Item ' || itemid) AS name,
+        date_diff('day', admittime, charttime) + 1, result[1], result[2], result[3], result[4]
+    FROM labevents JOIN batch USING (hadm_id) LEFT JOIN lab_labels USING (itemid)
+    WHERE labevents.subject_id BETWEEN $low AND $high AND result[1] IS NOT NULL AND charttime IS NOT NULL
+      AND name IS NOT NULL AND housekeeping IS NOT true
+    ORDER BY hadm_id, charttime, name, result, itemid"""
+
 _RADIOLOGY = f"""
     SELECT hadm_id, epoch(coalesce(charttime, dischtime, admittime)), coalesce(note_seq, 0),
         coalesce({_DAY}, 'Undated'), text
@@ -113,13 +122,13 @@ class Record:
     history: tuple[str, ...]
 
 
-def records(db: Database, placements: Mapping[int, Placement]) -> Iterator[Record]:
+def records(db: Database, placements: Mapping[int, Placement], labs: LabsForm) -> Iterator[Record]:
     """The record of each placed stay, in order of patient and then of stay. Needs `load_details`."""
     patients = sorted(placement.patient for placement in placements.values())
     start = 0
     while start < len(patients):
         high = patients[min(start + BATCH_STAYS, len(patients)) - 1]
-        yield from _batch(db, {"low": patients[start], "high": high})
+        yield from _batch(db, {"low": patients[start], "high": high}, labs)
         start = bisect_right(patients, high)
 
 
@@ -139,7 +148,7 @@ def load_details(db: Database, stays: Collection[int]) -> None:
         db.spool("radiology", _REPORTS)
 
 
-def _batch(db: Database, span: dict[str, int]) -> Iterator[Record]:
+def _batch(db: Database, span: dict[str, int], labs_form: LabsForm) -> Iterator[Record]:
     db.run(_BATCH, **span)
     gold: dict[int, dict[Task, tuple[str, ...]]] = defaultdict(dict)
     late: dict[int, set[Task]] = defaultdict(set)
@@ -151,7 +160,7 @@ def _batch(db: Database, span: dict[str, int]) -> Iterator[Record]:
     summaries = {row[0]: row[-1] for row in sorted(db.run(_SUMMARY, **span))} if db.has("discharge") else {}
     triage = dict(db.run(_TRIAGE)) if db.has("edstays") else {}
     medications = dict(db.run(_HOME_MEDICATIONS)) if db.has("edstays") else {}
-    labs = dict(db.run(_LABS, **span))
+    labs = _compact_labs(db, span) if labs_form == "compact" else dict(db.run(_LABS, **span))
     radiology = _radiology(db, span) if db.has("radiology") else {}
     history = _history(db, span)
     for stay, facts in db.run(_FACTS):
@@ -167,6 +176,13 @@ def _batch(db: Database, span: dict[str, int]) -> Iterator[Record]:
             radiology=radiology.get(stay, ""),
             history=history.get(stay, ()),
         )
+
+
+def _compact_labs(db: Database, span: dict[str, int]) -> dict[int, str]:
+    return {
+        stay: compact_labs(LabResult(*row[1:]) for row in rows)
+        for stay, rows in groupby(db.run(_LAB_RESULTS, **span), key=itemgetter(0))
+    }
 
 
 def _radiology(db: Database, span: dict[str, int]) -> dict[int, str]:
