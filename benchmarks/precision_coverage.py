@@ -1,30 +1,37 @@
-"""Simulate `--precision`: how many cases it uses, and how often its interval holds the true score.
+"""How often the interval at which `--precision` stops holds the true score.
 
-    python -m benchmarks.precision_coverage [--trials 1000] [--cases 1081] [--target 0.02] [--models 1]
+    python -m benchmarks.precision_coverage [SHARED] [--trials 200] [--cases 1000] [--precision 0.02]
 
-Each trial draws a new test set from one large simulated population, and applies the engine's own rule.
+Test sets are drawn as in `benchmarks.cost`. The population's score is that of the cases they are drawn from.
 """
 
-import argparse
+import statistics
 
-from tests.rigs.population import CASES, SPREAD, simulate
+from benchmarks.rig.decided import built, options, scored_decisions
+from benchmarks.rig.markdown import table
+from tests.rigs.stopping import micro_f1, trial
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--cases", type=int, default=CASES)
-    parser.add_argument("--target", type=float, default=0.02)
-    parser.add_argument("--models", type=int, default=1)
-    parser.add_argument("--population", type=int, default=20_000)
-    parser.add_argument("--spread", type=float, default=SPREAD, help="the standard deviation of recall")
-    given = parser.parse_args()
-    figures = simulate(
-        trials=given.trials, size=given.cases, target=given.target, models=given.models,
-        population=given.population, spread=given.spread,
-    )  # fmt: skip
-    for name, value in figures.items():
-        print(f"{name:<38}{value:.4g}")
+    given = options(__doc__, trials=200)
+    with built(given.shared) as datasets:
+        measured = scored_decisions(given.shared, datasets)
+    held: dict[str, list[tuple[bool, bool]]] = {}
+    for (data, task), counts in measured.items():
+        for number in range(given.trials):
+            ended = trial(counts, size=given.cases, target=given.precision, seed=f"{data} {task} {number}")
+            if ended.used < given.cases:
+                low, high = ended.interval
+                holds = low <= micro_f1(ended.counts) <= high, low <= micro_f1(counts) <= high
+                held.setdefault(f"{data}, {task}", []).append(holds)
+    held["all"] = [holds for own in held.values() for holds in own]
+    rows = [
+        [name, f"{len(own):,}", *(f"{statistics.mean(column):.1%}" for column in zip(*own, strict=True))]
+        for name, own in held.items()
+    ]
+    print(
+        table(["Cases", "Trials that stopped early", "Holds the full set's score", "The population's"], rows)
+    )
 
 
 if __name__ == "__main__":

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from runner.codes import load_vocabulary
 from runner.scoring.bootstrap import Estimate, estimate, f1_terms, ratio, resample
+from runner.scoring.counts import count, pooled
 from runner.scoring.paired import difference, holm
 from runner.scoring.precision import cases_needed, checkpoints, half_width
 from runner.scoring.student import critical_value, two_sided_p
-from tests.rigs.population import simulate
+from tests.rigs.population import answer, make_cases
+from tests.rigs.stopping import micro_f1, spread, trial
 
 
 def simulated(cases, seed, recall=0.4):
@@ -148,7 +151,14 @@ def test_cases_needed_is_a_later_checkpoint_that_does_not_overshoot():
 
 
 def test_the_stopping_rule_saves_most_cases_and_keeps_its_promise():
-    figures = simulate(trials=40, size=1081, target=0.02, models=1, population=1500, spread=0.15)
-    assert figures["widest arm reported"] <= 0.02
-    assert figures["share of the cases used, mean"] < 0.25
-    assert figures["coverage of the full set's score"] >= 0.9
+    vocabulary = load_vocabulary("diagnoses")
+    counts = [pooled(count(answer(it), 0, it["gold"]["diagnoses"], vocabulary)) for it in make_cases(1500)]
+    trials = [trial(counts, size=1081, target=0.02, seed=seed) for seed in range(40)]
+    held = 0
+    for ended in trials:
+        (low, high), score = ended.interval, micro_f1(ended.counts[: ended.used])
+        assert max(score - low, high - score) <= 0.02 and ended.used <= ended.bought
+        held += low <= micro_f1(ended.counts) <= high
+    used = sum(ended.used for ended in trials) / 40
+    assert held >= 36 and used < 1081 / 4
+    assert used == pytest.approx((1.96 * spread(counts) / 0.02) ** 2, rel=0.2)
