@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 LabsForm = Literal["sentences", "compact"]
-LEGEND = "Each test's values by day of the stay, oldest first. * marks an abnormal value."
+LEGEND = "Each test's values by day (d1 is the day of admission), oldest first. * marks an abnormal value."
 _PUNCTUATION = re.compile(r'[,;:*"()\[\]\n]')
 
 
@@ -36,7 +36,7 @@ def _line(results: Sequence[LabResult]) -> str:
         if number and result.day == last.day:
             line += ", "
         else:
-            line += f"{'; ' if number else ''}day {result.day}: "
+            line += f"{'; ' if number else ''}d{result.day}: "
         if (result.unit, result.range) != (last.unit, last.range):
             line += f"{_scale(result)} "
         line += _flagged(result)

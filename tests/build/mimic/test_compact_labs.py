@@ -3,20 +3,19 @@ import re
 
 import pytest
 
-import runner
+from benchmarks.token_estimate import count_tokens
 from runner.build.mimic import build_mimic
 from runner.build.mimic.compact_labs import LEGEND, LabResult, compact_labs
 from runner.cases import load_dataset
 from runner.errors import InputError
 from tests.rigs.invented_mimic import contents, write_hospital
 from tests.rigs.stores import cli
-from tests.rigs.workbench import MODEL
 
 __all__ = ["cli"]
 
-_HEAD = re.compile(r"(.*?)(?: \[([^\]]*)\])?(?=: day -?\d+: )")
+_HEAD = re.compile(r"(.*?)(?: \[([^\]]*)\])?(?=: d-?\d+: )")
 _ENTRY = re.compile(
-    r'(?:[:;] day (-?\d+): |, )(?:\[([^\]]*)\] )?("(?:[^"\\]|\\.)*"|[^,;*(]+?)(?:(\*)| \((\w+)\))?(?=[,;]|$)'
+    r'(?:[:;] d(-?\d+): |, )(?:\[([^\]]*)\] )?("(?:[^"\\]|\\.)*"|[^,;*(]+?)(?:(\*)| \((\w+)\))?(?=[,;]|$)'
 )
 
 
@@ -71,9 +70,9 @@ def test_a_test_has_one_line_and_its_scale_is_repeated_only_when_it_changes():
     ]
     assert compact_labs(results).split("\n") == [
         LEGEND,
-        "Sodium [mEq/L, range 135-145]: day 1: 131*, 140 (delta); day 3: [mEq/L, range 133-145] 134, "
+        "Sodium [mEq/L, range 135-145]: d1: 131*, 140 (delta); d3: [mEq/L, range 133-145] 134, "
         "[no unit or range] ERROR",
-        r'Casts (Urine): day 1: "few; \"waxy\"*"',
+        r'Casts (Urine): d1: "few; \"waxy\"*"',
     ]
     assert compact_labs([]) == ""
 
@@ -87,16 +86,18 @@ def test_the_default_is_sentences_and_results_name_the_compact_form(bench, cli, 
     )
     assert contents(tmp_path / "codiesp") == contents(sentences)
     cli("build", "mimic", root, "--out", "short", "--vocab", root / "vocab", "--labs", "compact")
-    shown = cli("--data", "short", "--models", "baseline/frequent", "--tasks", "diagnoses").out
+    run = ("--data", "short", "--models", "baseline/frequent", "--tasks", "diagnoses")
+    shown = cli(*run).out
     cli("report", "--out", "report.html")
-    for text in (shown, cli("show", "--json").out, (tmp_path / "report.html").read_text(encoding="utf-8")):
+    for text in (shown, cli(*run, "--json").out, (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "in the compact form" in " ".join(text.split())
     with pytest.raises(InputError, match="sentences or compact"):
         build_mimic(root, tmp_path / "other", labs="short")
 
 
-def test_the_demo_keeps_every_result_in_at_most_055_of_the_tokens(bench, shared_data, tmp_path):
+def test_the_demo_keeps_every_result_in_at_most_055_of_the_tokens(shared_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")  # So that what `count_tokens` sets is undone.
     folders = build_both(shared_data / "mimic-iv-demo", shared_data / "vocab", tmp_path)
     assert assert_same_results(*folders) > 30_000
-    long, short = (runner.quote(it, models=MODEL, tasks="diagnoses")["lines"][0] for it in folders)
-    assert short["input_tokens"] <= 0.55 * long["input_tokens"]
+    long, short = (count_tokens(load_dataset(it), ["diagnoses"]) for it in folders)
+    assert all(after <= 0.55 * before for before, after in zip(long, short, strict=True))
