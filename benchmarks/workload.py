@@ -9,6 +9,7 @@ the matcher's indexes already built, as after a user's first run. lm-eval is ins
 import argparse
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -263,6 +264,7 @@ def main() -> None:
         parser.error("--scale must be above 0 and at most 2")
     work, described, began = given.work.expanduser().resolve(), machine(), time.monotonic()
     lm_eval = install("lm-eval", work) if "run" in given.parts and not given.no_peers else None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its processes end with it.
     # A home of its own, so that the user's keeps its matches and never gets the index of random vectors.
     os.environ["CLIBENCH_HOME"] = str(work / "workload" / "home")
     shutil.rmtree(folder := work / "workload" / "runs", ignore_errors=True)

@@ -39,6 +39,7 @@ _COMMANDS = (
     score.score, review.review, merge.merge, budget.budget, bundle.bundle, purge.purge, parse.parse,
     match.match,
 )  # fmt: skip
+_OBJECTS_PER_COLLECTION = 20_000  # At Python's 700, a sixth of matching goes on scanning the code pools.
 
 
 def _print_version(asked: bool) -> None:
@@ -75,6 +76,7 @@ def make_app() -> typer.Typer:
 
 def main() -> None:
     atexit.register(gc.freeze)  # Or the exit takes two seconds, to collect litellm's objects.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # NumPy's threads spin while they wait for work, from its import on, and our arrays are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):

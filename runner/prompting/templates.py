@@ -37,6 +37,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
+        self._templates: dict[str, jinja2.Template] = {}
         self._fixed: dict[tuple[object, ...], str] = {}
         self.role = self._render("role")
         # A fault in a template that only a later turn uses must show before anything is paid for.
@@ -69,10 +70,16 @@ class Prompts:
             self._fixed[key] = self._render(template, task=task, system=SYSTEMS[task], **values)
         return self._fixed[key]
 
+    def _template(self, name: str) -> jinja2.Template:
+        if name not in self._templates:
+            template = self._templates[name] = self._environment.get_template(name)
+            template.globals = dict(template.globals)  # Each render copies them, and a ChainMap slowly.
+        return self._templates[name]
+
     def _render(self, template: str, **values: object) -> str:
         name = template + _SUFFIX
         try:
-            return self._environment.get_template(name).render(values).strip()
+            return self._template(name).render(values).strip()
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{self._paths[error.name or name]}, line {error.lineno}: {error}") from None
         except (jinja2.TemplateError, TypeError, ValueError) as error:

@@ -91,7 +91,9 @@ def _waits(row: RowProgress) -> str:
 
 
 def _named(name: str, remark: str, width: int, style: str) -> Text:
-    """A row's name in `width` cells, which gives way to the remark."""
+    """A row's name in `width` cells, which gives way to the remark, its provider first."""
+    if remark and cell_len(name + remark) > width:
+        name = name.partition("/")[2] or name
     room = min(cell_len(name), max(width - len(remark), 4))
     remark = set_cell_size(remark, width - room)
     return Text.assemble((set_cell_size(name, room), style), (remark, "yellow"))

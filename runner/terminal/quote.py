@@ -40,7 +40,7 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
         table.add_row("Total", *_figures(quote.lines), "", style="bold")
     console.print(table)
     if quote.guesses_lengths:
-        note(console, "The range narrows once a model has 5 stored replies, as from a run with --limit 5.")
+        note(console, "The range narrows once a model has 5 stored replies: try --limit 5 first.")
     if unpriced := [label for label in names if any(_unpriced(line, label) for line in quote.lines)]:
         note(console, f"No price is known for {', '.join(unpriced)}. Give one with --price IN,OUT.", "yellow")
     if quote.waves:
