@@ -137,9 +137,9 @@ def test_any_text_gives_valid_codes_whatever_came_before(vocabulary, resolver):
     ("file", "least"),
     [
         ("data-matching/diagnoses.csv", 0.95),
-        ("data-outside/diagnoses-gpt4.csv", 0.635),
-        ("data-outside/diagnoses-ciel.csv", 0.73),
-        ("data-outside/diagnoses-eicu.csv", 0.6),
+        ("data-outside/diagnoses-gpt4.csv", 0.645),
+        ("data-outside/diagnoses-ciel.csv", 0.74),
+        ("data-outside/diagnoses-eicu.csv", 0.61),
         ("data-outside/diagnoses-disease-ontology.csv", 0.78),
     ],
 )
