@@ -175,6 +175,15 @@ def test_a_wave_larger_than_memory_is_submitted_whole_before_any_job_ends(bench,
     assert output["spent_now_usd"] == pytest.approx(server.bill_usd, rel=1e-3)
 
 
+def test_votes_that_are_split_over_jobs_are_bought_once(bench, monkeypatch):
+    monkeypatch.setattr("runner.provider.batch.openai.OpenAIBatches.max_rows", 4)
+    bench.write(invented_cases(2))
+    bench.server.answer = lambda seen: Fault("500") if seen.number == 4 else "- I10"
+    output = bench.evaluate(batch=True, strategy="self-consistency", repeats=3)
+    assert output["complete"] and [len(job.results) for job in bench.server.jobs] == [4, 2, 1]
+    assert output["spent_now_usd"] == pytest.approx(bench.server.bill_usd, rel=1e-3)
+
+
 def test_a_row_that_always_fails_is_submitted_four_times(bench):
     bench.server.answer = lambda seen: Fault("500") if case_number(seen) == 0 else "- I10"
     assert not bench.evaluate(batch=True)["complete"]
