@@ -6,11 +6,12 @@ from runner.codes import Vocabulary
 from runner.matching.diagnoses.binding import opposes
 from runner.matching.diagnoses.names import read_name
 from runner.matching.diagnoses.reading import Reading
-from runner.matching.diagnoses.wording import NEGATED, asserted_weight, sites, word_class
+from runner.matching.diagnoses.wording import NEGATED, asserted_weight, sites, stems, word_class
 from runner.matching.index import Name, weigh
 
 # Categories that divide one condition, so that a detail can move a phrase from one to another.
 _FAMILIES = (("E11", "E10", "E13", "E09", "E08"), ("F32", "F33"), ("M10", "M1A"))
+_PAIRED = frozenset(stems(["ear", "eye"]))
 _LEAST_GAIN = 0.16
 _STAY_BONUS = 0.12
 _LOST_COST = 0.5
@@ -37,8 +38,12 @@ class Leaves:
         if stay and code != anchor.code and anchor.source == "alias":
             return anchor.code
         # An alias can imply more than it says: "HFrEF" is systolic. A neighbour must keep that.
-        meant = frozenset[str]().union(*(name.required for name in self.titles(code)))
-        implied = sorted(meant - reading.stated - (reading.allowed & sites()) - word_class("default"))
+        # A site that the title leaves open, as in "unspecified ear", is no guess when a neighbour names it.
+        titles = self.titles(code)
+        meant = frozenset[str]().union(*(name.required | name.optional & _PAIRED for name in titles))
+        implied = sorted(
+            meant - reading.stated - (reading.allowed & sites()) - word_class("default") - _PAIRED
+        )
         already = anchor.terms | meant
         # A heading's words, said in full, are no reason to prefer one of its leaves.
         heading = stay and anchor.source == "title" and anchor.terms <= reading.stated
