@@ -1,7 +1,8 @@
-"""Turn bytes into text, and make text from users and models safe to print and to store."""
+"""Turn bytes into text, make it safe to print and to store, and word numbers and lists for messages."""
 
 import math
 import re
+from collections.abc import Iterable, Sequence
 
 from runner.errors import InputError
 
@@ -37,6 +38,11 @@ def decode(data: bytes, source: object, *, bare_utf16: bool = True) -> str:
     return str(found)
 
 
+def with_line_feeds(text: str) -> str:
+    """`text` with every kind of line end as a line feed."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def encodable(text: str) -> str:
     """`text` with each lone surrogate replaced, so that it can be written as UTF-8."""
     return text if text.isascii() else _SURROGATES.sub("\ufffd", text)
@@ -47,6 +53,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def one_line(text: str) -> str:
+    """Printable, with each run of white space as one space."""
+    return " ".join(printable(text).split())
+
+
 def dollars(usd: float | None) -> str:
     """An amount of money, as every message writes it."""
     if usd is None:
@@ -54,3 +65,28 @@ def dollars(usd: float | None) -> str:
     if 0 < usd < 0.00005:
         return "<$0.0001"
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """
+    >>> counted(1, "case"), counted(1200, "case"), counted(0, "reply", "replies")
+    ('1 case', '1,200 cases', '0 replies')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(parts: Iterable[str], conjunction: str = "and") -> str:
+    """
+    >>> listed("abc", "or")
+    'a, b or c'
+    """
+    *first, last = parts
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """
+    >>> first_few("abcd", 2)
+    'a, b and 2 more'
+    """
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

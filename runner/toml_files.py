@@ -7,7 +7,7 @@ from typing import Any
 
 from runner import limits
 from runner.errors import InputError
-from runner.text import decode
+from runner.text import decode, with_line_feeds
 
 # tomllib's time and memory grow with the square of a dotted key's length, so it never sees a long one.
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -23,7 +23,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > limits.SETTINGS_BYTES:
         raise InputError(f"{path} is over {limits.in_units(limits.SETTINGS_BYTES)}, the limit for TOML.")
-    text = re.sub(r"\r\n?", "\n", decode(data, path))
+    text = with_line_feeds(decode(data, path))
     too_deep = InputError(f"{path}: {limits.TOO_DEEP}.")
     if _DEEP_KEY.search(text):
         raise too_deep

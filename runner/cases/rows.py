@@ -13,7 +13,7 @@ from runner.cases.frames import Frame, frame_rows
 from runner.cases.names import ID_NAMES, quoted
 from runner.cases.opening import check_size, open_seekable, peek, reading, unpacked
 from runner.errors import InputError
-from runner.text import decode
+from runner.text import decode, with_line_feeds
 
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
@@ -108,7 +108,7 @@ def table_text(data: bytes, path: Path) -> str:
         if data.startswith(magic):
             raise InputError(f"{path} is {kind}, not text. Save it as CSV or JSON Lines.")
     # A table in UTF-16 has a zero byte in every mark and line end.
-    text = decode(data, path, bare_utf16=b"\0" in data).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_line_feeds(decode(data, path, bare_utf16=b"\0" in data))
     return fenced[1] + fenced[2] if (fenced := _FENCED.fullmatch(text)) else text
 
 

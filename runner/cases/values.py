@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from runner.cases.gold import repaired_code
 from runner.codes.forms import SYSTEMS, normalise
 from runner.tasks import TASKS, Task
-from runner.text import encodable
+from runner.text import encodable, with_line_feeds
 
 T = TypeVar("T")
 
@@ -67,9 +67,7 @@ def text(value: object) -> str:
         if isinstance(value, list | tuple) and all(isinstance(line, str) for line in value):
             return text("\n".join(value))
         raise ValueError("expected text, or a list of lines.")
-    if "\r" in value:
-        value = value.replace("\r\n", "\n").replace("\r", "\n")
-    return encodable(value.replace("\0", " ").strip())
+    return encodable(with_line_feeds(value).replace("\0", " ").strip())
 
 
 def section(value: object) -> str:

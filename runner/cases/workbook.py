@@ -20,6 +20,7 @@ from runner.cases.headings import TITLE_ROWS, Cells, key_column, under_headings
 from runner.cases.names import field_name
 from runner.cases.opening import parsing
 from runner.errors import InputError
+from runner.text import with_line_feeds
 
 _LAST_ROW = 1 << 20
 _FULL_CELL = 32_767
@@ -103,7 +104,7 @@ def _cells(sheet: Any, path: Path) -> Iterator[Cells]:
 
 def _text(cell: Any, path: Path) -> str:
     if isinstance(value := cell.value, str):
-        return re.sub(r"\r\n?", "\n", unescape(value)) if "_x" in value or "\r" in value else value
+        return with_line_feeds(unescape(value)) if "_x" in value or "\r" in value else value
     if isinstance(value, bool):
         return str(value).lower()
     text = str(plain(value, path)).removesuffix(".0")

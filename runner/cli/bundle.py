@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from runner.text import counted
+
 if TYPE_CHECKING:
     from runner.store.bundle import Bundle
 
@@ -45,8 +47,8 @@ def bundle(
 def _description(written: "Bundle") -> Iterator[str]:
     count, cache = len(written.runs), shlex.quote(written.folder.resolve().name)
     yield (
-        f"Wrote {written.folder} ({written.size / 1e6:,.1f} MB): {count} {'run' if count == 1 else 'runs'} "
-        f"and {written.replies:,} {'reply' if written.replies == 1 else 'replies'}, with the records that "
+        f"Wrote {written.folder} ({written.size / 1e6:,.1f} MB): {counted(count, 'run')} "
+        f"and {counted(written.replies, 'reply', 'replies')}, with the records that "
         "were sent and their gold codes."
     )
     by_data: dict[str, list[str]] = {}

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from runner.text import dollars, first_few
+
 if TYPE_CHECKING:
     from runner.provider.catalog import Catalog
     from runner.provider.model import Model, Provider
@@ -160,15 +162,13 @@ def _show_update(update: dict[str, Any]) -> None:
     note(console, f"Chat models read: {update['read']:,}. Changes are kept in {update['path']}.", "")
     for name, title in (("new", "New"), ("repriced", "Repriced"), ("invalid", "Left out as invalid")):
         ids = update[name]
-        more = f" and {len(ids) - _NAMED:,} more" if len(ids) > _NAMED else ""
         if ids or name != "invalid":
-            note(console, f"{title}: {', '.join(ids[:_NAMED]) or 'none'}{more}.", "")
+            note(console, f"{title}: {first_few(ids, _NAMED) or 'none'}.", "")
 
 
 def _show_checks(checks: list[dict[str, Any]]) -> None:
     from runner.terminal.console import make_console
     from runner.terminal.tables import cell, heading, new_table, note
-    from runner.text import dollars
 
     console = make_console()
     heading(console, "Check", f"{sum(it['works'] for it in checks)} of {len(checks)} answered")

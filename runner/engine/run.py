@@ -24,7 +24,7 @@ from runner.store.caps import caps_on
 from runner.store.records import Invocation
 from runner.store.results import scopes
 from runner.strategy.tools import DEFINITIONS
-from runner.text import dollars
+from runner.text import counted, dollars
 
 
 class Frontend(Protocol):
@@ -74,13 +74,13 @@ class Ending:
             )
         if count := self.would_reprompt:
             notes.append(
-                f"{count:,} {'answer' if count == 1 else 'answers'} would now be reprompted, for a reply "
+                f"{counted(count, 'answer')} would now be reprompted, for a reply "
                 "that an earlier version accepted and this one cannot read. Such a reply scores as empty. "
                 "To pay for the follow-ups, add --reprompt-again (in Python, reprompt_again=True)."
             )
         if count := self.would_ask_again:
             notes.append(
-                f"{count:,} {'answer' if count == 1 else 'answers'} may have been cut short without need: "
+                f"{counted(count, 'answer')} may have been cut short without need: "
                 "an earlier version cut records for a token quota or a busy server too, and kept replies "
                 "that broke off. To pay for asking again with the whole record, add --ask-again "
                 "(in Python, ask_again=True)."

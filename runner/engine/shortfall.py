@@ -10,7 +10,7 @@ from runner.provider.prices import Price
 from runner.results.resuming import store_budget_command
 from runner.store.caps import Cap
 from runner.store.ledger import to_nano
-from runner.text import dollars
+from runner.text import counted, dollars
 
 _MARGIN = 1.25  # On the expected cost, for reprompts and the estimate's error.
 _OUTPUT_CAPS = range(200, 200_000, 100)
@@ -66,7 +66,7 @@ def _explain(quote: Quote, caps: list[Cap], verdict: str) -> str | None:
     sentences = [
         f"{name[tightest.scope]} of {dollars(tightest.budget_usd)} {verdict}: it has "
         f"{left} left{_why_less(quote, tightest)}.",
-        f"{requests:,} more request{'s' * (requests != 1)} should cost about {dollars(expected_usd)}, "
+        f"{counted(requests, 'more request')} should cost about {dollars(expected_usd)}, "
         f"and each first reserves its worst case: up to {largest} for {line.model}, with "
         f"its whole output cap{f' and {reserve:,} tokens of reasoning' * bool(reserve)}.",
         f"To finish, {' and '.join(_remedies(quote, short))}.",

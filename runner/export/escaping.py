@@ -2,7 +2,7 @@
 
 import re
 
-from runner.text import printable
+from runner.text import one_line, printable
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~$]|:(?=//)|(?<=www)\.|@")
@@ -29,12 +29,8 @@ def for_spreadsheet(text: str) -> str:
 
 
 def for_markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", _one_line(text)).translate(_HTML)
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text)).translate(_HTML)
 
 
 def for_latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
+    return re.sub("-(?=-)", "-{}", one_line(text).translate(_LATEX))

@@ -15,6 +15,7 @@ from runner.export.paper import Layout, caveats, matcher_of, overall_layout, pap
 from runner.export.tables import TABLES, Record, records_of
 from runner.results.sizes import size_of
 from runner.results.summary import Summary
+from runner.text import listed
 
 FORMATS = ("csv", "jsonl", "markdown", "latex")
 _OTHER_NAMES = {"ndjson": "jsonl", "md": "markdown", "tex": "latex"}
@@ -28,7 +29,7 @@ def format_for(name: str | None, out: Path | None) -> str:
     given = (name or (out.suffix[1:] if out else "") or "csv").lower()
     if (found := _OTHER_NAMES.get(given, given)) not in FORMATS:
         problem = f"Unknown format {name!r}" if name else f"Cannot tell the format of {out} from its ending"
-        raise InputError(f"{problem}. Give --format {', '.join(FORMATS[:-1])} or {FORMATS[-1]}.")
+        raise InputError(f"{problem}. Give --format {listed(FORMATS, 'or')}.")
     return found
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from runner.results.origins import citation
-from runner.results.sizes import counted, size_of
+from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.summary import Summary
 from runner.scoring.bootstrap import NO_INTERVAL, Estimate
 from runner.tasks import Task
+from runner.text import counted
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> Layout:
 
 def _name(line: Standing, names: Mapping[str, str]) -> str:
     figures = line.figures
-    coverage = f" ({figures.scored:,} of {figures.cases:,} cases, {counted([figures.patients], 'patient')})"
+    coverage = f" ({figures.scored:,} of {figures.cases:,} cases, {counted(figures.patients, 'patient')})"
     return names[figures.row.label] + coverage * (figures.scored < figures.cases)
 
 

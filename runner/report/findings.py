@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from runner.report.content import OVERALL
-from runner.report.methods import listed
 from runner.results.standings import Standing
+from runner.text import listed
 
 _MOST_NAMED = 3
 

@@ -1,7 +1,7 @@
 """A methods paragraph for a paper. Every statement in it follows from what the store recorded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from runner.codes.forms import SYSTEMS
@@ -9,11 +9,12 @@ from runner.prompting.templates import Prompts
 from runner.report.privacy import Redactor
 from runner.report.provenance import embedding_model, model_versions, shown, tool_versions
 from runner.results.origins import citation, identity_of, references_of
-from runner.results.sizes import counted, size_of
+from runner.results.sizes import size_of
 from runner.results.summary import Summary
 from runner.scoring.bootstrap import LEAST_PATIENTS, RESAMPLES
 from runner.store.records import LeaderboardRow
 from runner.tasks import Task
+from runner.text import counted, listed
 from runner.version import __version__
 
 _BASELINES = {
@@ -45,11 +46,6 @@ def methods_paragraph(summary: Summary, names: Mapping[str, str], redactor: Reda
         "not comparable with its results.",
     ]
     return " ".join(sentences)
-
-
-def listed(parts: Iterable[str], conjunction: str = "and") -> str:
-    *first, last = parts
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def _data(summary: Summary, redactor: Redactor) -> Iterator[str]:
@@ -131,7 +127,7 @@ def _asking(summary: Summary, rows: list[LeaderboardRow], names: Mapping[str, st
         if (repeats := identity["repeats"]) > 1:
             parts.append(f"{repeats} times for each case, with counts summed over the repeats")
         reprompts = identity.get("reprompts")
-        again = f"reprompted up to {counted([reprompts], 'time')}" if reprompts else "not reprompted"
+        again = f"reprompted up to {counted(reprompts, 'time')}" if reprompts else "not reprompted"
         ways[f"{', '.join(parts)}; an answer with no readable list was {again}"].append(names[row.label])
     for way, own in ways.items():
         who = listed(own) if len(ways) > 1 else "They" if len(own) > 1 else "It"
@@ -146,7 +142,7 @@ def _variant(variant: Mapping[str, Any]) -> Iterator[str]:
         yield f"through a custom strategy (checksum {checksum[:_CHECKSUM]})"
     if shots:
         likeness = ", chosen for each case by similarity" if variant.get("example_model") else ""
-        yield f"with {counted([shots], 'example')} from the training split{likeness}"
+        yield f"with {counted(shots, 'example')} from the training split{likeness}"
     elif not is_own:
         yield "zero-shot"
     if strategy == "chain-of-thought":
@@ -154,7 +150,7 @@ def _variant(variant: Mapping[str, Any]) -> Iterator[str]:
     if votes := variant.get("votes"):
         yield f"for {votes} samples, keeping the codes that more than half of them gave"
     if variant.get("strategy") == "agent":
-        yield f"with tools to search the code pool for up to {counted([variant['tool_turns']], 'turn')}"
+        yield f"with tools to search the code pool for up to {counted(variant['tool_turns'], 'turn')}"
     if variant.get("strategy") == "workflow":
         yield "with a case's tasks in one conversation"
     if without := variant.get("without"):
@@ -174,7 +170,7 @@ def _answers(summary: Summary, rows: list[LeaderboardRow]) -> Iterator[str]:
 
     if own:
         yield (
-            f"Of {counted([total('answers')], 'answer')}, {were('reprompted')} reprompted, "
+            f"Of {counted(total('answers'), 'answer')}, {were('reprompted')} reprompted, "
             f"{were('truncated')} given on a record shortened to fit the context window, and "
             f"{were('cut_off')} cut off at the output limit."
         )
@@ -237,7 +233,7 @@ def _statistics(summary: Summary) -> Iterator[str]:
         yield f"No intervals are given, since none is computed for {rule}."
     if families := {pair.task is None: pair.family for pair in summary.pairs}:
         sizes = [
-            f"the {counted([size], 'overall comparison' if overall else 'single-task comparison')}"
+            f"the {counted(size, 'overall comparison' if overall else 'single-task comparison')}"
             for overall, size in families.items()
         ]
         yield (

@@ -10,6 +10,7 @@ from runner.results.label_files import read_labels
 from runner.scoring.scorer import Scorer
 from runner.store.records import Reference
 from runner.tasks import Task
+from runner.text import counted
 
 NONE = Path("none")
 """Given for a file, it drops what a run was scored with."""
@@ -41,7 +42,7 @@ def adjustment_notes(task: Task, scorers: Descriptions) -> Iterator[str]:
     scorer = scorers[task]
     if "labels" in scorer:
         yield (
-            f"{task.capitalize()} are scored within {_count(scorer['label_codes'], 'label')} (label set "
+            f"{task.capitalize()} are scored within {counted(len(scorer['label_codes']), 'label')} (label set "
             f"{scorer['labels']}): other codes, and items that match nothing, count on neither side."
         )
     elif any("labels" in other for other in scorers.values()):
@@ -49,7 +50,7 @@ def adjustment_notes(task: Task, scorers: Descriptions) -> Iterator[str]:
     if "corrections" in scorer:
         marked = f", {len(scorer['model_labelled']):,} model-labelled" * bool(scorer["model_labelled"])
         yield (
-            f"{task.capitalize()} are scored with {_count(scorer['corrected_codes'], 'corrected phrase')}"
+            f"{task.capitalize()} are scored with {counted(len(scorer['corrected_codes']), 'corrected phrase')}"
             f"{marked} (corrections {scorer['corrections']})."
         )
 
@@ -90,7 +91,3 @@ def table_notes(scorers: Descriptions, references: Sequence[Reference]) -> Itera
                 f"Shown alone, {', '.join(ids)} {'has' if len(ids) == 1 else 'have'} {alone}. Here every row "
                 f"has {here}, as the run last worked on does. `score RUN --{part} FILE` changes that."
             )
-
-
-def _count(things: Sequence[object], noun: str) -> str:
-    return f"{len(things):,} {noun}{'s' * (len(things) != 1)}"

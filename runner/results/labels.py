@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from rich.cells import cell_len
 
-from runner.text import printable
+from runner.text import one_line
 
 _LABEL = re.compile(r"(.*?)(?: \[(.*)\])?( @[\w-]+)?")
 _LEAST_KEPT = 7  # Characters at each end of a name that loses its middle.
@@ -34,7 +34,7 @@ def short_names(labels: Iterable[str], width: int) -> dict[str, str]:
 
 def _split(label: str) -> tuple[str, list[str], str]:
     """The model, its variant's settings, and the run that it is from if the label says."""
-    found = _LABEL.fullmatch(" ".join(printable(label).split()))
+    found = _LABEL.fullmatch(one_line(label))
     model, variant, run = found.groups("") if found else (label, "", "")
     return model, variant.split(", ") if variant else [], run
 

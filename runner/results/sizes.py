@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from runner.results.standings import Standing
 from runner.results.summary import Summary
 from runner.tasks import Task
+from runner.text import counted
 
 
 def size_of(summary: Summary, task: Task | None) -> str:
@@ -21,7 +22,7 @@ def size_of(summary: Summary, task: Task | None) -> str:
     return f"{size} (stopped early, of {drawn:,} drawn)" if stopped else size
 
 
-def counted(numbers: Collection[int], noun: str) -> str:
+def counted_range(numbers: Collection[int], noun: str) -> str:
     """`1 case`, `2 cases`, or `2 to 5 cases`."""
     return f"{_span(numbers)} {noun}{'s' * (max(numbers) != 1)}"
 
@@ -29,10 +30,10 @@ def counted(numbers: Collection[int], noun: str) -> str:
 def _size(lines: Sequence[Standing], selected: int, scored: str) -> str:
     figures = [line.figures for line in lines if line.figures.scored]
     if not figures:
-        return f"0 of {counted([selected], 'case')} {scored}"
+        return f"0 of {counted(selected, 'case')} {scored}"
     cases, patients = [each.scored for each in figures], [each.patients for each in figures]
     part = f"{_span(cases)} of " if min(cases) < selected else ""
-    return f"{part}{counted([selected], 'case')} {scored}, from {counted(patients, 'patient')}"
+    return f"{part}{counted(selected, 'case')} {scored}, from {counted_range(patients, 'patient')}"
 
 
 def _span(numbers: Collection[int]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from runner.results.shared_cases import Advice, Shared
 from runner.store.records import Reference, Run
 from runner.tasks import Task
+from runner.text import counted, first_few
 
 _NAMED = 6
 
@@ -46,7 +47,7 @@ class TableContents:
     def notes(self) -> Iterator[str]:
         if self.other_data:
             names = _some(f"{run.data_name} ({run.identity['data'][:8]})" for run in self.other_data)
-            yield f"Left out: {_count(len(self.other_data), 'run')} on other data: {names}."
+            yield f"Left out: {counted(len(self.other_data), 'run')} on other data: {names}."
         yield from self._rows_left_out()
         if narrowed := {task: shared for task, shared in self.shared.items() if shared.other_cases}:
             counts = (
@@ -79,9 +80,4 @@ class TableContents:
 
 
 def _some(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:_NAMED]) + f" and {len(distinct) - _NAMED} more" * (len(distinct) > _NAMED)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return first_few(list(dict.fromkeys(names)), _NAMED)

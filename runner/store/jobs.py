@@ -8,6 +8,7 @@ from typing import Literal
 
 from runner.store.database import Store
 from runner.store.ledger import OpenCall
+from runner.text import counted
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class BatchJob:
     def description(self) -> str:
         """What to look for in the provider's console."""
         when = datetime.fromtimestamp(self.created_at, UTC)
-        return f"job of {self.size:,} request{'s' * (self.size != 1)} from {when:%Y-%m-%d %H:%M} UTC"
+        return f"job of {counted(self.size, 'request')} from {when:%Y-%m-%d %H:%M} UTC"
 
 
 def new_job(store: Store, model: str, endpoint: str | None) -> BatchJob:

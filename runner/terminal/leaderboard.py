@@ -21,7 +21,7 @@ from runner.terminal.tables import (
     score,
     share,
 )
-from runner.text import dollars
+from runner.text import counted, dollars
 
 _NOT_ABOVE_BASELINE = "!"
 _NAME_WIDTH = 24
@@ -159,6 +159,6 @@ def _print_key(console: Console, summary: Summary) -> None:
         note(console, warning, "yellow")
     if summary.table:
         count = len(summary.table.references)
-        note(console, f"One table of {count:,} run{'s' * (count != 1)} on {summary.run.data_name}.", "")
+        note(console, f"One table of {counted(count, 'run')} on {summary.run.data_name}.", "")
     elif summary.result:
         note(console, f"Result {summary.result}: this id always gives these cases and scores.", "")

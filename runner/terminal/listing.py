@@ -9,9 +9,9 @@ from rich.text import Text
 
 from runner.results.adjustments import adjustment_fields
 from runner.results.listing import ListedResult, ListedRun
+from runner.results.sizes import counted_range
 from runner.scoring.scorer import is_current
-from runner.terminal.tables import one_line
-from runner.text import dollars
+from runner.text import dollars, one_line
 
 _COLOURS = {"complete": "green", "running": "cyan"}
 
@@ -49,8 +49,7 @@ def _commands(each: ListedRun) -> Text:
 
 
 def _result(each: ListedResult) -> str:
-    least, most = min(each.cases.values(), default=0), max(each.cases.values(), default=0)
-    parts = [f"{least:,} to " * (least < most) + f"{most:,} case{'s' * (most != 1)}"]
+    parts = [counted_range(each.cases.values() or [0], "case")]
     parts += ["shard {}/{}".format(*each.invocation.shard)] * (each.invocation.shard[1] > 1)
     parts += ["incomplete"] * (not each.complete)
     parts.append(f"{each.scoring.get('matcher')} matcher")

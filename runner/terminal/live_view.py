@@ -9,9 +9,9 @@ from runner.ask.budget import total_usd
 from runner.engine.progress import Progress, RowProgress, TaskProgress, combined
 from runner.results.labels import short_names
 from runner.tasks import TASKS
-from runner.terminal.tables import MISSING, one_line, score
+from runner.terminal.tables import MISSING, score
 from runner.terminal.units import amount, duration
-from runner.text import dollars
+from runner.text import dollars, one_line
 
 _COUNTS_HEADER = f"{'hit':>5}{'retry':>6}{'fail':>5}{'spent':>8}"
 _TASK_HEADERS = {"diagnoses": "diagn.", "procedures": "proced.", "labs": "labs", "prescriptions": "prescr."}

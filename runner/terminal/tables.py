@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from runner.scoring.bootstrap import Interval
-from runner.text import printable
+from runner.text import one_line, printable
 
 MISSING = "-"
 _ASCII_RULE = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
@@ -39,10 +39,6 @@ def heading(console: Console, title: str, detail: str = "") -> None:
 def note(console: Console, text: str, style: str = "dim") -> None:
     """A line of prose. Piped, it is not wrapped, so that it can be searched and copied."""
     console.print(Text(printable(text), style), soft_wrap=not console.is_terminal)
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 def cell(text: str, style: str = "") -> Text:

@@ -8,8 +8,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from runner.results.walkthrough import JudgedItem, Walkthrough
-from runner.terminal.tables import cell, heading, new_table, note, one_line, score
-from runner.text import printable
+from runner.terminal.tables import cell, heading, new_table, note, score
+from runner.text import one_line, printable
 
 _COLOURS = {"right": "green", "found": "green", "wrong": "red", "missed": "red", "no label": "dim"}
 _SENT = ("system", "user", "record")
