@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from runner.cli.messages import announce
+from runner.cli.options import Cache, Json
 from runner.errors import InputError
 
 
@@ -14,8 +16,8 @@ def budget(
     amount: Annotated[
         str | None, typer.Argument(metavar="[USD|none]", help="The cap to set. `none` lifts it.")
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Cap all that a store buys, over all runs. With no amount, show its spend and what is left."""
     from runner.results.spending import no_spending, read_spending
@@ -23,14 +25,11 @@ def budget(
     from runner.store.database import FILE_NAME, Store
     from runner.terminal.console import make_console
     from runner.terminal.spending import print_balance, print_spending
-    from runner.terminal.tables import note
 
     usd = None if amount is None else _read_amount(amount)
     if usd is None and not (cache.expanduser() / FILE_NAME).exists():
         spending = no_spending()
-        note(
-            make_console(stderr=True), f"There is no store in {cache}. Name another folder with --cache.", ""
-        )
+        announce(f"There is no store in {cache}. Name another folder with --cache.", "")
     else:
         with Store(cache, create=usd is not None) as store:
             if amount is not None:

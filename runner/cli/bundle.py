@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from runner.cli.messages import warn
+from runner.cli.options import Cache, Json
 from runner.text import counted
 
 if TYPE_CHECKING:
@@ -17,8 +19,8 @@ if TYPE_CHECKING:
 def bundle(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="The runs' ids, or their starts.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Write a store that holds these runs alone, from which a colleague gets the same table for free."""
     from runner.report.privacy import secrets_of
@@ -36,7 +38,7 @@ def bundle(
     for line in _description(written):
         note(console, line, "")
     for warning in warnings:
-        note(make_console(stderr=True), warning, "yellow")
+        warn(warning)
     if as_json:
         facts = {"bundle": str(out), "runs": [run.id for run in chosen], "replies": written.replies}
         print(

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from runner.cli.choosing import All, MinCases, Models, Runs, announce
+from runner.cli.messages import announce, warn
+from runner.cli.options import All, Cache, Json, MinCases, Models, Runs
 
 
 def compare(
@@ -20,8 +21,8 @@ def compare(
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare each model with this one alone.")
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Test whether models differ, on their shared cases, within a run or across runs.
 
@@ -31,7 +32,6 @@ def compare(
     from runner.store import Store
     from runner.terminal.comparison import print_comparison
     from runner.terminal.console import make_console
-    from runner.terminal.tables import note
 
     with Store(cache, create=False) as store:
         found = comparison.compare(
@@ -43,4 +43,4 @@ def compare(
     else:
         print_comparison(make_console(), found)
     for warning in found.warnings:
-        note(make_console(stderr=True), f"Warning: {warning}", "yellow")
+        warn(f"Warning: {warning}")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from runner.cli.choosing import All, MinCases, Models, Runs, announce
+from runner.cli.messages import INCOMPLETE, RESTRICTED, announce
+from runner.cli.options import All, Cache, Errors, MinCases, Models, Runs, Subgroups
 from runner.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,10 +34,8 @@ def export(
     cases: Annotated[bool, typer.Option("--cases", help="A row for each answer, with its text.")] = False,
     items: Annotated[bool, typer.Option("--items", help="A row for each item of each answer.")] = False,
     overall: Annotated[bool, typer.Option("--overall", help="A row for each model, over all tasks.")] = False,
-    subgroups: Annotated[
-        bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")
-    ] = False,
-    errors: Annotated[bool, typer.Option("--errors", help="Where the score went.")] = False,
+    subgroups: Subgroups = False,
+    errors: Errors = False,
     pairs: Annotated[bool, typer.Option("--pairs", help="The paired comparisons.")] = False,
     training: Annotated[
         bool, typer.Option("--training", help="A dataset's training split, as chats for fine-tuning.")
@@ -48,7 +47,7 @@ def export(
     prompts: Annotated[
         Path | None, typer.Option(metavar="DIR", help="With --training: your own prompts.")
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
+    cache: Cache = Path("cache"),
 ) -> None:
     """Write results as CSV, JSON Lines, Markdown or LaTeX, or the training split for fine-tuning.
 
@@ -100,7 +99,7 @@ def _export_results(summary: "Summary", table: str, chosen_format: str, out: Pat
     for warning in (*summary.scoring_warnings(), *summary.coverage_notes()):
         print(printable(warning), file=sys.stderr)
     if not summary.complete:
-        print("The run is incomplete: the figures cover only the cases scored so far.", file=sys.stderr)
+        print(INCOMPLETE, file=sys.stderr)
 
 
 def _export_training(data: str, tasks: str | None, prompts: Path | None, out: Path | None) -> None:
@@ -132,4 +131,4 @@ def _write(out: Path | None, chunks: Iterable[str], restricted: bool, sources: I
         save(out, chunks, private=restricted, sources=sources)
         print(printable(f"Wrote {out}"), file=sys.stderr)
     if restricted:
-        print("Warning: this holds restricted data. Keep it as you keep the dataset.", file=sys.stderr)
+        print(RESTRICTED, file=sys.stderr)

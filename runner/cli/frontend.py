@@ -15,12 +15,12 @@ from rich.console import Console
 
 from runner.build.named import open_data
 from runner.cases import Dataset
+from runner.cli.messages import confirm
 from runner.engine.execution import Execution
 from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import Ending, quoted, run
 from runner.engine.settings import Settings
-from runner.errors import InputError
 from runner.store.records import Invocation
 from runner.terminal.console import make_console
 from runner.terminal.ending import print_ending
@@ -76,16 +76,13 @@ class _CommandLine:
         print_quote(self._console, quote, by_task=False)
 
     def confirm(self, quote: Quote) -> None:
-        if self._yes:
-            return
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            raise InputError(
-                f"This run would cost {quote.in_words}, and there is no terminal to ask on. "
-                "Add --yes to accept, or --budget USD to cap it. Nothing was sent."
+        if not self._yes:
+            confirm(
+                f"This run will cost {quote.in_words}. Go on?",
+                no_terminal=f"This run would cost {quote.in_words}, and there is no terminal to ask on. "
+                "Add --yes to accept, or --budget USD to cap it. Nothing was sent.",
+                declined="The quote was declined. Nothing was sent.",
             )
-        print(f"This run will cost {quote.in_words}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise InputError("The quote was declined. Nothing was sent.")
 
     def execute(self, execution: Execution) -> Invocation:
         display = self._display(self._console, execution.progress)

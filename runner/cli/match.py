@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from runner.cli.options import TaskName
+
 
 def match(
-    task: Annotated[
-        str, typer.Argument(metavar="TASK", help="diagnoses, procedures, labs or prescriptions.")
-    ],
+    task: TaskName,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")] = False,
     data: Annotated[
         str | None, typer.Option(metavar="D", help="Use this dataset's code pool, not the built-in one.")

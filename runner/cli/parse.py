@@ -2,25 +2,22 @@
 
 import json
 import sys
-from typing import Annotated
 
-import typer
+from runner.cli.options import Json, TaskName
+from runner.errors import InputError
 
 _MAX_BYTES = 16_000_000
 
 
 def parse(
-    task: Annotated[
-        str, typer.Argument(metavar="TASK", help="diagnoses, procedures, labs or prescriptions.")
-    ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    task: TaskName,
+    as_json: Json = False,
 ) -> None:
     """Read a model's answer from stdin, and print its outcome and items.
 
     Example: echo "1. Sepsis (A41.9)" | python -m runner parse diagnoses
     """
     from runner import parsing
-    from runner.errors import InputError
     from runner.tasks import as_task
     from runner.text import decode, printable
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from runner.cli.options import Json
+from runner.errors import InputError
 from runner.text import dollars, first_few
 
 if TYPE_CHECKING:
@@ -33,13 +35,12 @@ def providers(
         bool,
         typer.Option("--update-prices", help="Fetch litellm's current prices and windows, or read FILE."),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
 ) -> None:
     """List the providers: which are ready, what the others need, and prices.
 
     Variables are read from the environment and ./.env. No key is tried without --check.
     """
-    from runner.errors import InputError
     from runner.provider.catalog import Catalog, read_environment
     from runner.strategy.baselines import BASELINES
 
@@ -76,7 +77,6 @@ def _update(source: str | None) -> dict[str, Any]:
 def _check(catalog: "Catalog") -> list[dict[str, Any]]:
     import asyncio
 
-    from runner.errors import InputError
     from runner.provider.check import check_models
 
     ready = filter(catalog.ready, catalog.providers)

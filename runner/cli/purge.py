@@ -1,12 +1,13 @@
 """The `purge` command."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from runner.cli.messages import confirm
+from runner.cli.options import Cache
 from runner.errors import InputError
 
 
@@ -21,7 +22,7 @@ def purge(
     model: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A model's replies and answers.")
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
+    cache: Cache = Path("cache"),
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Remove without asking.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show what would go, and remove nothing.")
@@ -46,9 +47,13 @@ def purge(
         print_purge(console, plan)
         if not dry_run:
             if not yes:
-                _confirm()
+                confirm(
+                    "This cannot be undone. Remove it?",
+                    no_terminal="There is no terminal to ask on. Add --yes to go ahead. Nothing was removed.",
+                    declined="Declined. Nothing was removed.",
+                )
             carry_out(store, plan)
-            note(console, f"Removed, and erased from {store.path}. What was spent stays on the books.", "")
+            note(console, f"Removed, and erased from {store.path}. The record of spending stays.", "")
         for upload in describe_remaining(store):
             note(console, upload, "yellow")
         if others := foreign_files(store):
@@ -62,11 +67,3 @@ def _only(values: list[str] | None, option: str) -> str | None:
     if values and len(values) > 1:
         raise InputError(f"Give {option} once, and purge again for the next. Nothing was removed.")
     return values[0] if values else None
-
-
-def _confirm() -> None:
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        raise InputError("There is no terminal to ask on. Add --yes to go ahead. Nothing was removed.")
-    print("This cannot be undone. Remove it? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise InputError("Declined. Nothing was removed.")

@@ -9,7 +9,9 @@ from typing import Annotated
 
 import typer
 
-from runner.cli.choosing import All, MinCases, Models, Runs, announce
+from runner.cli.messages import INCOMPLETE, announce, warn
+from runner.cli.options import All, Cache, Json, MinCases, Models, Runs
+from runner.errors import InputError
 
 
 def report(
@@ -29,14 +31,13 @@ def report(
             min=1, metavar="N", help="Cases per task in the browser. [default: up to 10,000 answers]"
         ),
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Write one HTML file with charts, which works offline.
 
     Without --cases it holds no record text, model text or case id, so it can be shared.
     """
-    from runner.errors import InputError
     from runner.report import write_report
     from runner.results.load import load_summary
     from runner.store import Store
@@ -56,16 +57,15 @@ def report(
         print(json.dumps({**summary.ids_as_json(), "complete": summary.complete, "report": str(out)}))
     else:
         note(make_console(), f"Wrote {out}", "")
-    stderr = make_console(stderr=True)
     for text in summary.coverage_notes():
-        note(stderr, text, "yellow")
+        warn(text)
     if not summary.complete:
-        note(stderr, "The run is incomplete: the figures cover only the cases scored so far.", "yellow")
+        warn(INCOMPLETE)
     if cases:
         advice = (
             "The data is restricted: do not share it." if summary.run.restricted else "Share it with care."
         )
-        note(stderr, f"Warning: this report holds record text, model text and case ids. {advice}", "yellow")
+        warn(f"Warning: this report holds record text, model text and case ids. {advice}")
 
 
 @contextmanager

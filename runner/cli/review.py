@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from runner.cli.messages import RESTRICTED
+from runner.cli.options import Cache
+from runner.errors import InputError
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -45,7 +49,7 @@ def review(
     tpm: Annotated[float | None, _with_model("N", "the most tokens a minute.")] = None,
     max_tokens: Annotated[int | None, _with_model("N", "the output cap.")] = None,
     params: Annotated[list[str] | None, _with_model("KEY=VALUE", "a parameter to send.", "--param")] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
+    cache: Cache = Path("cache"),
 ) -> None:
     """Write a sheet of a run's distinct phrases and our codes for them, with a column to correct.
 
@@ -56,7 +60,6 @@ def review(
     python -m runner review --out review.csv --with openai/gpt-6-luna --budget 1
     """
     from runner.cli.frontend import ask_for_review, leave
-    from runner.errors import InputError
     from runner.results.rescore import todays_scorer
     from runner.results.run_data import data_of, layout_of
     from runner.results.saving import save
@@ -111,7 +114,7 @@ def review(
         "",
     )
     if named.run.restricted:
-        note(console, "Warning: this holds restricted data. Keep it as you keep the dataset.", "yellow")
+        note(console, RESTRICTED, "yellow")
     command = ["python", "-m", "runner", "score", named.id, "--corrections", str(out), "--cache", str(cache)]
     note(console, "In the column `codes`, write the right codes or `none`. A blank keeps ours.", "")
     note(console, f"To apply it: {shlex.join(command)}", "")

@@ -2,14 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from runner.cli.messages import announce
+from runner.cli.options import Cache, Json
 
 
 def runs(
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """List runs, latest first, with their state, cost and the command that resumes them."""
     from runner.ask.uploads import describe_remaining
@@ -35,6 +35,4 @@ def runs(
         for upload in uploads:
             note(console, f"\n{upload}", "yellow")
     if not listed:
-        note(
-            make_console(stderr=True), f"There are no runs in {cache}. Name another folder with --cache.", ""
-        )
+        announce(f"There are no runs in {cache}. Name another folder with --cache.", "")

@@ -9,6 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from runner.cli.messages import announce, warn
+from runner.cli.options import Cache, Json
+from runner.errors import InputError
+
 if TYPE_CHECKING:
     from runner.results.imported_answers import Scored
 
@@ -55,8 +59,8 @@ def score(
         Path | None,
         typer.Option(metavar="FILE|none", help="Score with a sheet from `review`. [default: the run's own]"),
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Score a stored run with another matcher, or answers made elsewhere. No model is called.
 
@@ -75,7 +79,6 @@ def score(
     from runner.build.named import open_data
     from runner.cases.layout import Layout
     from runner.cases.opening import split_sheet
-    from runner.errors import InputError
     from runner.matching import DEFAULT_EMBEDDING_MODEL
     from runner.results.imported_answers import Scored, score_answers
     from runner.results.rescore import rescore
@@ -85,9 +88,7 @@ def score(
     from runner.tasks import as_task
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
-    from runner.terminal.tables import note
 
-    stderr = make_console(stderr=True)
     layout = Layout.of(columns, long)
     if source is None or (
         re.fullmatch(r"[0-9a-fA-F]+(-[0-9a-fA-F]+)?", source) and not Path(source).is_file()
@@ -107,11 +108,9 @@ def score(
             )  # fmt: skip
         scored = Scored(again.summary, [], [])
         if again.now_unreadable:
-            note(
-                stderr,
+            warn(
                 f"{again.now_unreadable:,} answer(s) that an older version accepted are now unreadable, and "
-                "score as empty. To reprompt them, add --reprompt-again to the run's command (see `runs`).",
-                "yellow",
+                "score as empty. To reprompt them, add --reprompt-again to the run's command (see `runs`)."
             )
         result = scored.summary.as_json()
     else:
@@ -140,9 +139,9 @@ def score(
     else:
         print_leaderboard(make_console(), scored.summary)
     for warning in _warnings(scored):
-        note(stderr, warning, "yellow")
+        warn(warning)
     report = ["python", "-m", "runner", "report", scored.summary.id, "--cache", str(cache)]
-    note(stderr, f"For a report: {shlex.join(report)}", "")
+    announce(f"For a report: {shlex.join(report)}", "")
     raise typer.Exit(0 if scored.summary.complete else 3)
 
 

@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from runner.cli.choosing import All, MinCases, Models, Runs, announce
+from runner.cli.messages import announce, warn
+from runner.cli.options import All, Cache, Errors, Json, MinCases, Models, Runs, Subgroups
+from runner.errors import InputError
 
 
 def show(
@@ -14,10 +16,8 @@ def show(
     every: All = False,
     case: Annotated[str | None, typer.Option(metavar="ID", help="One case, from prompt to score.")] = None,
     leaderboard: Annotated[bool, typer.Option("--leaderboard", help="The leaderboard.")] = False,
-    subgroups: Annotated[
-        bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")
-    ] = False,
-    errors: Annotated[bool, typer.Option("--errors", help="Where the score went.")] = False,
+    subgroups: Subgroups = False,
+    errors: Errors = False,
     task: Annotated[
         str | None, typer.Option("--task", "--tasks", metavar="T,...", help="Only these tasks.")
     ] = None,
@@ -26,8 +26,8 @@ def show(
     group: Annotated[
         str | None, typer.Option(metavar="G,...", help="Only these subgroups, such as sex.")
     ] = None,
-    cache: Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")] = Path("cache"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    cache: Cache = Path("cache"),
+    as_json: Json = False,
 ) -> None:
     """Show one case from prompt to score, or a run's leaderboard, subgroups or errors.
 
@@ -39,7 +39,6 @@ def show(
     """
     from dataclasses import asdict
 
-    from runner.errors import InputError
     from runner.results.error_analysis import analyse_errors
     from runner.results.listing import list_cases
     from runner.results.load import load_summary
@@ -49,7 +48,6 @@ def show(
     from runner.terminal.breakdown import print_errors, print_subgroups
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
-    from runner.terminal.tables import note
     from runner.terminal.walkthrough import print_case_list, print_walkthroughs
 
     subgroups = subgroups or group is not None
@@ -65,7 +63,7 @@ def show(
         all_counts, labels = list(summary.counts.values()), [row.label for row in summary.run.rows]
 
         for warning in () if leaderboard else (*summary.scoring_warnings(), *summary.coverage_notes()):
-            note(make_console(stderr=True), warning, "yellow")
+            warn(warning)
 
         def output(name: str, found: Any, encode: Any, printer: Any) -> None:
             if as_json:
@@ -102,4 +100,4 @@ def show(
                 print_case_list,
             )
             hint = "Add --case ID for one case, or --leaderboard, --subgroups or --errors."
-            note(make_console(stderr=True), hint)
+            announce(hint)

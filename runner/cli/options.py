@@ -1,9 +1,17 @@
-"""The arguments by which `show`, `compare`, `report` and `export` choose runs and rows."""
+"""The options and arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+Cache = Annotated[Path, typer.Option(metavar="DIR", help="The store's folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+TaskName = Annotated[
+    str, typer.Argument(metavar="TASK", help="diagnoses, procedures, labs or prescriptions.")
+]
+Subgroups = Annotated[bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")]
+Errors = Annotated[bool, typer.Option("--errors", help="Where the score went.")]
 Runs = Annotated[
     list[str] | None,
     typer.Argument(
@@ -22,10 +30,3 @@ MinCases = Annotated[
     int | None,
     typer.Option("--min-cases", min=1, metavar="N", help="Leave rows with fewer cases out of a table."),
 ]
-
-
-def announce(text: str) -> None:
-    from runner.terminal.console import make_console
-    from runner.terminal.tables import note
-
-    note(make_console(stderr=True), text)
