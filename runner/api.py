@@ -122,8 +122,7 @@ def score_texts(
             labels=given.labels,
             corrections=given.corrections,
         )
-    ids = {"missing_ids": list(scored.missing_ids), "unknown_ids": list(scored.unknown_ids)}
-    return Results(scored.summary, Origin.of(scored.summary, folder, scratch), ids)
+    return Results(scored.summary, Origin.of(scored.summary, folder, scratch), scored.extras)
 
 
 def quote(data: Data | None = None, *, config: str | Path | None = None, **options: Any) -> dict[str, Any]:

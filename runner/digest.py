@@ -11,6 +11,11 @@ def canonical(value: object) -> str:
     return _ENCODER.encode(value)
 
 
+def as_text(value: object) -> str:
+    """Text as it is, and any other value as canonical JSON."""
+    return value if isinstance(value, str) else canonical(value)
+
+
 def digest(value: object) -> str:
     """The SHA-256 of `value`'s canonical JSON, in hex."""
     return checksum(canonical(value))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from runner.cases import values
-from runner.cases.names import ALIASES, field_name, meant, place, quoted
+from runner.cases.names import ALIASES, by_field_name, field_name, meant, place, quoted
 from runner.errors import InputError
 
 Pairs = tuple[tuple[str, str], ...]
@@ -69,7 +69,7 @@ def _field(written: str) -> str:
 
 def renamed(fields: Mapping[str, Any], pairs: Pairs, where: str) -> dict[str, Any]:
     """The row with each named column under its field, in place of whatever else claims that field."""
-    cells = {field_name(str(name)): value for name, value in fields.items()}
+    cells = by_field_name(fields)
     chosen: dict[str, list[Any]] = {}
     for field, column in pairs:
         if field != IGNORE and column in cells:

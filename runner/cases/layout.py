@@ -63,7 +63,7 @@ def records(
     file: IO[bytes], path: Path, layout: Layout = Layout(), *, head: re.Pattern[bytes] | None = None
 ) -> Iterator[Row]:
     """The rows of `scan`, or those inside the one JSON object that holds a whole table."""
-    keys = ID_NAMES | {column for field, column in layout.columns if field == "id"}
+    keys = {*ID_NAMES, *(column for field, column in layout.columns if field == "id")}
     rows = scan(file, path, head=head, keys=keys, sheet=layout.sheet)
     first = list(islice(rows, 1))
     if first and first[0].unit == "line" and (inner := table_in(first[0].fields, path, keys)):

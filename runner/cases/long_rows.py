@@ -7,12 +7,11 @@ from typing import Any
 from runner import limits
 from runner.cases import values
 from runner.cases.columns import CODE_NAMES, MODEL_NAMES, TEXT_NAMES
-from runner.cases.names import ALIASES, field_name, place, quoted
+from runner.cases.names import ALIASES, ID_NAMES, by_field_name, place, quoted
 from runner.cases.rows import Row
 from runner.errors import InputError
 from runner.tasks import TASKS, as_task
 
-_IDS = ("id", "case_id", "hadm_id")
 _Reader = Callable[[Any], Sequence[str]]
 
 
@@ -27,8 +26,7 @@ def gather_answers(rows: Iterable[Row], source: str) -> Iterator[Row]:
 
 
 def _named(row: Row) -> Row:
-    fields = {field_name(str(name)): value for name, value in row.fields.items()}
-    return Row(row.number, fields, unit=row.unit)
+    return Row(row.number, by_field_name(row.fields), unit=row.unit)
 
 
 def _with_codes(row: Row) -> Row:
@@ -89,7 +87,7 @@ def _gather(
 
 
 def _id_of(fields: Mapping[str, Any]) -> str:
-    return values.identifier(next((fields[name] for name in _IDS if name in fields), None))
+    return values.identifier(next((fields[name] for name in ID_NAMES if name in fields), None))
 
 
 def _add(whole: Row, name: str, value: Any, read: _Reader | None) -> int:
@@ -102,7 +100,7 @@ def _add(whole: Row, name: str, value: Any, read: _Reader | None) -> int:
     if values.is_missing(earlier) and not (earlier and values.is_missing(value)):
         whole.fields[name] = value
         return len(str(value))
-    is_ours = name not in _IDS and place(ALIASES.get(name, name))[0]
+    is_ours = name not in ID_NAMES and place(ALIASES.get(name, name))[0]
     if is_ours and not values.is_missing(value) and str(value).strip() != str(earlier).strip():
         raise ValueError(f"it differs from an earlier row of this case, which begins on {whole.where}.")
     return 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from runner.cases import values
-from runner.cases.names import field_name, means_restricted, quoted
+from runner.cases.names import by_field_name, means_restricted, quoted
 from runner.cases.rows import read_rows
 from runner.errors import InputError
 
@@ -30,7 +30,7 @@ def read_manifest(folder: Path) -> Manifest:
     rows = list(read_rows(path))
     if len(rows) != 1:
         raise InputError(f"{path} must hold one JSON object.")
-    content = {field_name(name): value for name, value in rows[0][1].items()}
+    content = by_field_name(rows[0][1])
     name = "format"
     try:
         version = content.get(name, FORMAT)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Any
 
 from runner.tasks import TASKS
 
 PLAIN = ("id", "patient", "note", "labs", "radiology", "history", "restricted")
 NESTED = ("gold", "profile", "groups")
 PROFILE = ("age", "sex", "race", "marital_status", "insurance", "admission_location")
-ID_NAMES = frozenset({"id", "case_id", "hadm_id"})
+ID_NAMES = ("id", "case_id", "hadm_id")
 
 ALIASES = {
     "case_id": "id",
@@ -33,6 +34,10 @@ _SOUNDS_RESTRICTED = re.compile("restrict|confidential|credentialed|private|sens
 def field_name(written: str) -> str:
     """A heading or key in lower case, its words joined by underscores."""
     return re.sub(r"[\s-]+", "_", written.replace("\ufeff", "").strip().lower())
+
+
+def by_field_name(fields: Mapping[Any, Any]) -> dict[str, Any]:
+    return {field_name(str(name)): value for name, value in fields.items()}
 
 
 def place(name: str) -> tuple[str, str]:
@@ -73,6 +78,6 @@ def meant(name: str) -> str | None:
 
 
 def quoted(name: object) -> str:
-    """A field's name for a message, unless it could be record text that has slipped into its place."""
+    """A field's name for a message, unless it could be record text in its place."""
     looks_like_name = re.fullmatch(r"[^\W\d][\w.:/()-]{0,39}(?: [\w.()-]{1,15})?", str(name))
     return f"'{name}'" if looks_like_name and len(re.split("[_ ]", str(name))) <= 4 else "(name not shown)"

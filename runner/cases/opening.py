@@ -66,6 +66,15 @@ def open_seekable(path: Path) -> IO[bytes]:
     return copy
 
 
+@contextmanager
+def open_table(source: Path) -> Iterator[tuple[IO[bytes], Path, str | None]]:
+    """The open file that a user's path names, the file's own path, and the sheet if it names one."""
+    with reading(source):
+        path, sheet = split_sheet(source.expanduser())
+        with open_seekable(path) as file:
+            yield file, path, sheet
+
+
 def peek(file: IO[bytes], size: int) -> bytes:
     head = file.read(size)
     file.seek(0)

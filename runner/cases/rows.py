@@ -18,6 +18,8 @@ from runner.text import decode, with_line_feeds
 _FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)```\s*", re.DOTALL)
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _OPENS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{(?!\0)")
+TYPED_TABLES = (b"PK\x03\x04", b"PAR1", b"ARROW1", b"FEA1")
+"""How Excel, Parquet and Feather files begin."""
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
     b"\xd0\xcf\x11\xe0": "an .xls workbook or one with a password",
@@ -69,7 +71,7 @@ def scan(
     """
     content = unpacked(file)
     magic = peek(content, 8)
-    if magic.startswith((b"PK\x03\x04", b"PAR1", b"ARROW1", b"FEA1")) and content is not file:
+    if magic.startswith(TYPED_TABLES) and content is not file:
         check_size(content, limits.TABLE_BYTES, path)
         content = BytesIO(content.read())
     if magic.startswith(b"PK\x03\x04"):

@@ -61,7 +61,7 @@ def review(
     """
     from runner.cli.frontend import ask_for_review, leave
     from runner.results.rescore import todays_scorer
-    from runner.results.run_data import data_of, layout_of
+    from runner.results.run_data import data_of
     from runner.results.saving import save
     from runner.review.model_labels import filled_in, review_cases, review_settings, rows_to_ask
     from runner.review.phrases import sheet_of
@@ -87,7 +87,7 @@ def review(
     console, ending = make_console(stderr=True), None
     with Store(cache, create=False) as store:
         named = find(store, run)
-        dataset, scopes = data_of(named.run, layout_of(named.invocation)), scopes_of(store, named)
+        dataset, scopes = data_of(named.run, named.invocation), scopes_of(store, named)
         scorers = {scope.task: todays_scorer(scope, dataset) for scope in scopes}
         vocabularies = {task: scorer.vocabulary for task, scorer in scorers.items()}
         rows = sheet_of(scopes, scorers, earlier_corrections(out, vocabularies))

@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.ask.asker import Target
 from runner.cases import Dataset
-from runner.digest import canonical, digest
+from runner.digest import as_text, canonical, digest
 from runner.engine import guard
 from runner.engine.models import ChosenModels, choose_models, make_target
 from runner.engine.selection import Selection, Unit
@@ -268,7 +268,7 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
         variant.answer_format == "json" and "json",
         settings.prompts and f"prompts {settings.prompts.resolve().name}",
         *(
-            f"{name}={_shown(value)}"
+            f"{name}={as_text(value)}"
             for name, value in sorted(target.parameters.items())
             if name != "max_tokens"
         ),
@@ -280,10 +280,6 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
     return PlannedRow(
         LeaderboardRow(model.id, name, tasks), target, replace(setup, prompt_chars=chars, max_tokens=cap)
     )
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else canonical(value)
 
 
 def _examples_identity(variant: Variant, dataset: Dataset, seed: int) -> list[object] | None:

@@ -34,7 +34,7 @@ def _overall(summary: Summary) -> Iterator[Record]:
 
 
 def _cases(summary: Summary) -> Iterator[Record]:
-    depth = _depth(summary)
+    depth = summary.depth
     for whose, answer, gold, label_set in _answers(summary):
         counts = _answer(answer, depth, label_set)
         yield {**whose, **counts, "gold": within(label_set, gold), "text": answer.text}
@@ -66,7 +66,7 @@ def _answers(summary: Summary) -> Iterator[tuple[Record, ScoredAnswer, Sequence[
     """Each answer that the figures count: whose it is, the answer, its gold and any label set."""
     models = {row.label: row.model for row in summary.run.rows}
     for task_counts in summary.counts.values():
-        places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+        places = task_counts.places
         label_set = task_counts.scope.label_set()
         for page in task_counts.scope.pages():
             gold = dict(page.gold())
@@ -126,9 +126,7 @@ def _errors(summary: Summary) -> Iterator[Record]:
                     record |= {f"outcome_{outcome}": count for outcome, count in value.items()}
                 elif name == "near_misses":
                     near = dict(enumerate(reversed(value.values()), 1))
-                    record |= {
-                        f"near_level_{number}": near.get(number) for number in range(1, _depth(summary))
-                    }
+                    record |= {f"near_level_{number}": near.get(number) for number in range(1, summary.depth)}
                 elif name == "flagged":
                     record |= {f"flagged_{flag}": value and value[flag]["items"] for flag in FLAGS}
                 elif isinstance(value, list):
@@ -146,10 +144,6 @@ def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> Record:
         else:
             record[name] = value
     return record
-
-
-def _depth(summary: Summary) -> int:
-    return max((len(task_counts.levels) for task_counts in summary.counts.values()), default=0)
 
 
 TABLES: Mapping[str, Callable[[Summary], Iterator[Record]]] = {

@@ -38,7 +38,7 @@ def write_report(summary: Summary, path: Path, *, cases: bool = False, case_limi
             f"The report is a web page, so --out must end in .html, not {path.suffix}. For a PDF, print the "
             "page from a browser. Its charts can be saved as PNG or SVG, and `export` writes tables."
         )
-    if not any(line.figures.scored for lines in summary.results.values() for line in lines):
+    if not any(each.scored for each in summary.figures):
         raise InputError(f"Run {summary.run.id} has no scored case yet. `runs` shows how to resume it.")
     page = _render(summary, cases=cases, limit=case_limit or cases_per_task(summary))
     save(path, page, private=cases, sources=[Path(summary.run.data_path)])

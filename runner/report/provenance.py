@@ -46,9 +46,8 @@ def tool_versions(summary: Summary) -> list[str]:
 def model_versions(summary: Summary) -> dict[str, list[str]]:
     """By label, the versions that its provider named in replies."""
     versions: dict[str, set[str]] = {row.label: set() for row in summary.run.rows}
-    for lines in summary.results.values():
-        for line in lines:
-            versions[line.figures.row.label].update(line.figures.model_versions)
+    for each in summary.figures:
+        versions[each.row.label].update(each.model_versions)
     return {label: sorted(own) for label, own in versions.items()}
 
 

@@ -11,13 +11,12 @@ from runner.cases import Dataset, values
 from runner.cases.columns import CODE_NAMES, MODEL_NAMES, TEXT_NAMES, missing_advice
 from runner.cases.frames import Frame
 from runner.cases.layout import Layout, answer_rows, records
-from runner.cases.names import field_name, quoted
-from runner.cases.opening import open_seekable, reading, split_sheet
+from runner.cases.names import ID_NAMES, by_field_name, quoted
+from runner.cases.opening import open_table
 from runner.cases.rows import Row, scan_frame
 from runner.errors import InputError
 from runner.tasks import Task, as_task
 
-_ID = ("id", "case_id", "hadm_id")
 _SOUNDS_LIKE_ANSWER = re.compile(r"(?!_).*(?:pred|output|answer|response|completion|generat|reply)")
 _NOTES_COMPARED = 20
 # The apostrophe that keeps "- I10" from being a formula in a spreadsheet is not part of the answer.
@@ -39,10 +38,8 @@ def read_answers(table: Path | Frame, layout: Layout = Layout()) -> list[GivenAn
     """A table of an id and either text or codes; `task` and `model` are optional."""
     if not isinstance(table, Path):
         return _answers(scan_frame(table, "answers"), layout, "answers")
-    with reading(table):
-        path, sheet = split_sheet(table)
-        with open_seekable(path) as file:
-            return _answers(records(file, path, replace(layout, sheet=sheet)), layout, str(table))
+    with open_table(table) as (file, path, sheet):
+        return _answers(records(file, path, replace(layout, sheet=sheet)), layout, str(table))
 
 
 def check_not_notes(answers: Sequence[GivenAnswer], dataset: Dataset) -> None:
@@ -68,8 +65,7 @@ def given_answers(answers: Mapping[Any, str | Sequence[str] | None]) -> list[Giv
 
 def _answers(table: Iterable[Row], layout: Layout, source: str) -> list[GivenAnswer]:
     rows = [
-        ({field_name(name): value for name, value in row.fields.items()}, f"{source}, {row.where}")
-        for row in answer_rows(table, layout, source)
+        (by_field_name(row.fields), f"{source}, {row.where}") for row in answer_rows(table, layout, source)
     ]
     if not rows:
         raise InputError(f"{source} holds no answers.")
@@ -127,7 +123,7 @@ def _answer(fields: Mapping[str, Any], where: str) -> GivenAnswer:
                     raise InputError(f"{where}, field '{name}': {error}") from None
         return None
 
-    if not (case_id := read(_ID, values.identifier)):
+    if not (case_id := read(ID_NAMES, values.identifier)):
         raise InputError(
             f"{where}, field 'id': missing. Each answer needs its case's id. {missing_advice('id', fields)}"
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from runner.cases.names import field_name, quoted
-from runner.cases.opening import open_seekable, reading, split_sheet
+from runner.cases.names import by_field_name, quoted
+from runner.cases.opening import open_table
 from runner.cases.rows import scan
 from runner.codes import SYSTEMS, Vocabulary, load_vocabulary
 from runner.digest import digest
@@ -74,19 +74,17 @@ def corrections_by_phrase(
 
 def sheet_rows(source: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row's place, and its fields by name."""
-    with reading(source):
-        path, sheet = split_sheet(source.expanduser())
-        with open_seekable(path) as file:
-            for row in scan(file, path, keys=("phrase",), sheet=sheet):
-                fields = {field_name(name): value for name, value in row.fields.items()}
-                if "codes" not in fields and "code" in fields:
-                    fields["codes"] = fields.pop("code")
-                if missing := [name for name in ("phrase", "codes") if name not in fields]:
-                    raise InputError(
-                        f"{path} has no column {missing[0]!r}, only {', '.join(map(quoted, fields))}. "
-                        "Corrections have the columns task, phrase and codes."
-                    )
-                yield row.where, fields
+    with open_table(source) as (file, path, sheet):
+        for row in scan(file, path, keys=("phrase",), sheet=sheet):
+            fields = by_field_name(row.fields)
+            if "codes" not in fields and "code" in fields:
+                fields["codes"] = fields.pop("code")
+            if missing := [name for name in ("phrase", "codes") if name not in fields]:
+                raise InputError(
+                    f"{path} has no column {missing[0]!r}, only {', '.join(map(quoted, fields))}. "
+                    "Corrections have the columns task, phrase and codes."
+                )
+            yield row.where, fields
 
 
 def _correction(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,6 +54,11 @@ class TaskCounts:
     @property
     def levels(self) -> list[str]:
         return self.scope.levels
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each case's place in `ids`, and so in the rows' arrays."""
+        return {case_id: place for place, case_id in enumerate(self.ids)}
 
     def patients_of(self, chosen: Array) -> set[str]:
         """The patients of the cases where the mask `chosen` is true."""

@@ -119,7 +119,7 @@ def analyse_errors(summary: Summary, task: Task, labels: Iterable[str] | None = 
     wanted = set(counts.scope.labels if labels is None else labels)
     rows = {each.row.label: each for each in counts.rows if each.row.label in wanted}
     totals = {label: ErrorTotals(len(vocabulary.levels)) for label in rows}
-    places = {case_id: place for place, case_id in enumerate(counts.ids)}
+    places = counts.places
     label_set = counts.scope.label_set()
     for page in counts.scope.pages():
         codes = {case_id: own for case_id, own in page.gold() if case_id in places}

@@ -46,9 +46,13 @@ class Scored:
     malformed: Sequence[str] = field(default_factory=list)
     """Where a list of codes holds something else. Such an entry is matched as a phrase."""
 
+    @property
+    def extras(self) -> dict[str, Any]:
+        """The JSON fields beside the summary's."""
+        return {"missing_ids": list(self.missing_ids), "unknown_ids": list(self.unknown_ids)}
+
     def as_json(self) -> dict[str, Any]:
-        lists = {"missing_ids": list(self.missing_ids), "unknown_ids": list(self.unknown_ids)}
-        return {**self.summary.as_json(), **lists}
+        return self.summary.as_json() | self.extras
 
 
 def score_answers(

@@ -11,8 +11,8 @@ from runner import limits
 from runner.cases import Dataset, values
 from runner.cases.delimited import csv_cells
 from runner.cases.headings import TITLE_ROWS, Cells, key_column
-from runner.cases.opening import check_size, open_seekable, peek, reading, split_sheet, unpacked
-from runner.cases.rows import is_json, json_values, scan, table_text
+from runner.cases.opening import check_size, open_table, peek, unpacked
+from runner.cases.rows import TYPED_TABLES, is_json, json_values, scan, table_text
 from runner.codes import SYSTEMS, Vocabulary, load_vocabulary, normalise
 from runner.digest import digest
 from runner.errors import InputError
@@ -21,7 +21,6 @@ from runner.scoring.label_set import LabelSet
 from runner.tasks import TASKS, Task, as_task
 
 _HEADINGS = ("code", "codes", "label", "labels", "icd", "icd_code", "icd10", "icd10_code", "loinc", "atc")
-_TYPED_TABLES = (b"PK\x03\x04", b"PAR1", b"ARROW1", b"FEA1")
 _LIKE_A_CODE = re.compile(r"(?=.*\d)[\w./-]{2,10}", re.ASCII)
 _WORD = re.compile(r"[^\s,;|\"'‘’“”\ufeff\x1a]+")
 
@@ -117,20 +116,18 @@ class _Reader:
 
 def _rows(source: Path) -> list[Cells]:
     """The cells of each row. A list need have no headings, so the first row is kept."""
-    with reading(source):
-        path, sheet = split_sheet(source.expanduser())
-        with open_seekable(path) as file:
-            if peek(content := unpacked(file), 8).startswith(_TYPED_TABLES):
-                file.seek(0)
-                rows = [(row.number, row.fields) for row in scan(file, path, keys=_HEADINGS, sheet=sheet)]
-            else:
-                check_size(content, limits.TABLE_BYTES, path)
-                if not is_json(text := table_text(content.read(), path)):
-                    return list(csv_cells(text, path, _HEADINGS))
-                rows = [
-                    (line, value if isinstance(value, dict) else {"code": value})
-                    for line, value in json_values(text, path)
-                ]
+    with open_table(source) as (file, path, sheet):
+        if peek(content := unpacked(file), 8).startswith(TYPED_TABLES):
+            file.seek(0)
+            rows = [(row.number, row.fields) for row in scan(file, path, keys=_HEADINGS, sheet=sheet)]
+        else:
+            check_size(content, limits.TABLE_BYTES, path)
+            if not is_json(text := table_text(content.read(), path)):
+                return list(csv_cells(text, path, _HEADINGS))
+            rows = [
+                (line, value if isinstance(value, dict) else {"code": value})
+                for line, value in json_values(text, path)
+            ]
     headings = list(dict.fromkeys(name for _, fields in rows for name in fields))
     cells = [(number, [_text(fields.get(name)) for name in headings]) for number, fields in rows]
     return [(max(rows[0][0] - 1, 1), headings), *cells] if rows else []

@@ -121,7 +121,7 @@ def is_running(store: Store, invocation: Invocation) -> bool:
 
 def list_cases(task_counts: TaskCounts, labels: Sequence[str]) -> Iterator[dict[str, Any]]:
     """A task's case ids in the run's order, each with the mean, lowest and highest micro F1 of those rows."""
-    places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+    places = task_counts.places
     by_row = [(each.scored, each.counts.sum(axis=1)) for each in task_counts.rows if each.row.label in labels]
     for case_id in task_counts.scope.selected():
         place = places.get(case_id)

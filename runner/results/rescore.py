@@ -62,7 +62,7 @@ def rescore(
         raise InputError(f"Run {run.id} is still running. Score it again when it has stopped.")
     if dataset is not None and dataset.checksum != run.identity["data"]:
         raise InputError(f"Run {run.id} was made on other data ({run.data_name}) than {dataset.name}.")
-    dataset = dataset or data_of(run, layout_of(old))
+    dataset = dataset or data_of(run, old)
     tasks = scopes(store, run, old)
     scorers = {
         scope.task: todays_scorer(scope, dataset, matcher, embedding_model, notation) for scope in tasks

@@ -38,8 +38,12 @@ def resume_commands(store: Store, invocation: Invocation) -> list[str]:
 
 
 def store_budget_command(cache: Path, usd: float) -> str:
-    folder = "" if cache == Path("cache") else f" --cache {shlex.quote(str(cache))}"
-    return f"python -m runner budget {usd:.12g}{folder}"
+    return f"python -m runner budget {usd:.12g}{cache_option(cache)}"
+
+
+def cache_option(cache: Path) -> str:
+    """What a command needs at its end to find this store."""
+    return "" if cache == Path("cache") else f" --cache {shlex.quote(str(cache))}"
 
 
 def _dry(command: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from runner.digest import canonical, digest
+from runner.digest import as_text, digest
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
 
 Identity = Mapping[str, Any]
@@ -89,11 +89,7 @@ def _parts(identity: Identity, *, named: bool) -> dict[str, str]:
         "max_tokens": parameters.get("max_tokens"),
         "endpoint": endpoint and (urlsplit(endpoint).netloc.rpartition("@")[2] or None),
     }
-    return {
-        part: value if isinstance(value, str) else canonical(value)
-        for part, value in shown.items()
-        if value is not None
-    }
+    return {part: as_text(value) for part, value in shown.items() if value is not None}
 
 
 def _differences(own: _Asked, asked: Sequence[_Asked]) -> Iterator[str]:

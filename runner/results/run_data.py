@@ -15,11 +15,11 @@ def layout_of(invocation: Invocation) -> Layout:
     return Layout.of(**invocation.settings.get("layout", {}))
 
 
-def data_of(run: Run, layout: Layout) -> Dataset | None:
+def data_of(run: Run, invocation: Invocation) -> Dataset | None:
     """The run's data, if it is still there. Its gold may be read better now than when it was stored."""
     source = "sample" if run.identity["data"] == SAMPLE_CHECKSUM else Path(run.data_path)
     if source == "sample" or (run.data_path and (Path(source).is_file() or Path(source).is_dir())):
         with suppress(InputError):
-            if (dataset := load_dataset(source, layout)).checksum == run.identity["data"]:
+            if (dataset := load_dataset(source, layout_of(invocation))).checksum == run.identity["data"]:
                 return dataset
     return None

@@ -96,7 +96,7 @@ def chosen_subgroups(
 
 def _members(task_counts: TaskCounts) -> dict[str, dict[str, list[int]]]:
     """The places among the task's cases of each value's cases, by group: the standard groups first."""
-    places = {case_id: place for place, case_id in enumerate(task_counts.ids)}
+    places = task_counts.places
     found: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for case_id, groups in task_counts.scope.groups():
         for group, values in groups.items() if case_id in places else ():

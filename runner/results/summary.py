@@ -54,21 +54,29 @@ class Summary:
         return self.result or self.run.id
 
     @property
+    def figures(self) -> list[Figures]:
+        """Of every row on every task."""
+        return [line.figures for lines in self.results.values() for line in lines]
+
+    @property
+    def depth(self) -> int:
+        """The most levels that any task has."""
+        return max((len(task_counts.levels) for task_counts in self.counts.values()), default=0)
+
+    @property
     def complete(self) -> bool:
         """Whether every row has every selected case and repeat."""
-        return all(
-            line.figures.scored == line.figures.cases for lines in self.results.values() for line in lines
-        )
+        return all(each.scored == each.cases for each in self.figures)
 
     @property
     def truncated(self) -> int:
         """How many answers, of all rows and tasks, were given on a record that was cut."""
-        return sum(line.figures.truncated for lines in self.results.values() for line in lines)
+        return sum(each.truncated for each in self.figures)
 
     @property
     def cut_off(self) -> int:
         """How many answers ended at the output cap."""
-        return sum(line.figures.cut_off for lines in self.results.values() for line in lines)
+        return sum(each.cut_off for each in self.figures)
 
     def scoring_warnings(self, *, with_folder: bool = True) -> list[str]:
         """What a reader must know if these are not today's scores of whole answers."""
@@ -135,11 +143,10 @@ class Summary:
 
         `level_1` is a task's coarsest level, and only diagnoses have a `level_5`.
         """
-        depth = max((len(task_counts.levels) for task_counts in self.counts.values()), default=0)
         rows = []
         for result in self.as_json()["results"]:
             levels = [_flat(level) for level in result.pop("levels")]
-            levels += [dict.fromkeys(levels[0])] * (depth - len(levels))
+            levels += [dict.fromkeys(levels[0])] * (self.depth - len(levels))
             row = {"run": self.run.id, **_flat(result)}
             for number, level in enumerate(levels, 1):
                 row.update({f"level_{number}_{name}": value for name, value in level.items()})

@@ -10,7 +10,7 @@ from runner.cases import Dataset
 from runner.errors import InputError, StoreError
 from runner.results.rescore import score_again, todays_scorer
 from runner.results.row_identity import Identity
-from runner.results.run_data import data_of, layout_of
+from runner.results.run_data import data_of
 from runner.scoring.scorer import Scorer, is_current
 from runner.store import Store, runs
 from runner.store.records import LeaderboardRow, Reference
@@ -95,7 +95,7 @@ class TableAnswers:
     @cached_property
     def _dataset(self) -> Dataset | None:
         places = {each.run.data_path: each for each in reversed(self._references)}
-        found = (data_of(each.run, layout_of(each.invocation)) for each in reversed(places.values()))
+        found = (data_of(each.run, each.invocation) for each in reversed(places.values()))
         return next((dataset for dataset in found if dataset is not None), None)
 
     def _stored(self, row: TableRow, task: Task) -> Iterator[_Stored]:

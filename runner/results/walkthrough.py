@@ -7,14 +7,14 @@ from typing import Any
 
 from runner.cases import Dataset
 from runner.codes import Vocabulary
-from runner.digest import canonical
+from runner.digest import as_text
 from runner.errors import InputError
 from runner.prompting.record import parts_for, record_of
 from runner.prompting.templates import Prompts
 from runner.provider.call import Message
 from runner.provider.reply import read_reply
 from runner.results.error_analysis import FLAG_TEXTS
-from runner.results.run_data import data_of, layout_of
+from runner.results.run_data import data_of
 from runner.results.vocabularies import title_of, vocabulary_of
 from runner.scoring.answers import ScoredAnswer, ScoredItem
 from runner.scoring.counts import NO_LABEL, WRONG, Gold, f1, pooled
@@ -112,7 +112,7 @@ class Records:
 
     @cached_property
     def _dataset(self) -> Dataset | None:
-        found = (data_of(run, layout_of(invocations(self._store, run.id)[0])) for run in self._runs)
+        found = (data_of(run, invocations(self._store, run.id)[0]) for run in self._runs)
         return next((dataset for dataset in found if dataset is not None), None)
 
     @cached_property
@@ -203,8 +203,7 @@ def _conversation(store: Store, turns: Sequence[str]) -> Iterator[Step]:
         if sent and added and added is not messages and added[0].get("role") == "assistant":
             added = added[1:]  # The last reply, sent back.
         for message in added:
-            content = message.get("content")
-            yield Step(message["role"], content if isinstance(content, str) else canonical(content))
+            yield Step(message["role"], as_text(message.get("content")))
         sent = messages
         stored = look_up(store, key)
         if isinstance(stored, StoredReply):

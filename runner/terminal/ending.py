@@ -1,12 +1,10 @@
 """The lines after the leaderboard: the bill, and what to do next."""
 
-import shlex
-from pathlib import Path
-
 from rich.console import Console
 from rich.text import Text
 
 from runner.engine.run import Ending
+from runner.results.resuming import cache_option
 from runner.results.summary import Summary
 from runner.terminal.tables import note
 from runner.text import dollars, printable
@@ -45,9 +43,7 @@ def print_ending(console: Console, ending: Ending) -> None:
         _command(
             console, f"These results are partial. To resume{raised}, without paying twice", *ending.resume
         )
-    cache = (
-        "" if plan.settings.cache == Path("cache") else f" --cache {shlex.quote(str(plan.settings.cache))}"
-    )
+    cache = cache_option(plan.settings.cache)
     _command(console, "Report", f"python -m runner report {plan.run.id}{cache} --out report.html")
     if plan.chosen.keyless and ending.summary.complete:
         console.print("\nWhat to try next", style="bold cyan")
