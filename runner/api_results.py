@@ -12,7 +12,7 @@ from typing import Any
 from runner.errors import InputError
 from runner.export import PRIVATE_TABLES, TABLES, format_for, render
 from runner.export.notebook import html_table
-from runner.export.tables import records_of
+from runner.export.tables import flat_rows
 from runner.results import comparison
 from runner.results.load import load_summary
 from runner.results.saving import save
@@ -83,9 +83,9 @@ class Results:
     def rows(self, table: str = "results") -> list[dict[str, Any]]:
         """One of `export`'s tables, as flat dictionaries: `pandas.DataFrame(results.rows("cases"))`."""
         if _checked(table) in ("results", "overall", "pairs"):
-            return list(records_of(self._summary, table))
+            return list(flat_rows(self._summary, table))
         with self._opened() as summary:
-            return list(records_of(summary, table))
+            return list(flat_rows(summary, table))
 
     def compare(
         self, *others: "Results | str", against: str | None = None, models: Names = None, tasks: Names = None

@@ -13,7 +13,7 @@ from runner.digest import canonical
 from runner.engine.answers import ScoringWorker, finished_answers
 from runner.engine.plan import Plan, PlannedRow
 from runner.engine.row_quote import Form, RowQuote, form_of
-from runner.engine.scripts import Prompt, Scripts, measure
+from runner.engine.scripts import MeasuredPrompt, Scripts, measure
 from runner.engine.selection import Unit
 from runner.engine.stand_ins import StandIns
 from runner.provider.call import Failure, Reply, Request
@@ -138,7 +138,7 @@ class Rehearsal:
         # An asker tells replies apart by their identity.
         return replace(await self._stand_ins.reply(request.messages, request.parameters))
 
-    def _add_unpaid(self, task: Task, prompt: Prompt, form: Form) -> None:
+    def _add_unpaid(self, task: Task, prompt: MeasuredPrompt, form: Form) -> None:
         self.parameters.setdefault(frozenset(form.parameters), form.parameters)
         self.quote.add_unpaid(task, prompt, form, is_first=self._is_first)
         self._is_first = False

@@ -13,7 +13,7 @@ from runner.ask.token_quota import CHARS_PER_TOKEN
 from runner.engine import likely_cost
 from runner.engine.models import provider_limits
 from runner.engine.plan import Plan, PlannedRow
-from runner.engine.scripts import Prompt
+from runner.engine.scripts import MeasuredPrompt
 from runner.provider.call import Request, Usage, key_maker
 from runner.store import Store
 from runner.strategy.builtin import CALLS_PER_TURN
@@ -91,7 +91,7 @@ class RowQuote:
         line.cached += 1
         line.stored_usd += cost_usd or 0
 
-    def add_unpaid(self, task: Task, prompt: Prompt, form: Form, *, is_first: bool) -> None:
+    def add_unpaid(self, task: Task, prompt: MeasuredPrompt, form: Form, *, is_first: bool) -> None:
         """`is_first` says that its unit has no earlier request to pay for."""
         line, model = self.lines[task], self._target.model
         tokens = prompt.tokens + form.tokens

@@ -21,7 +21,7 @@ from runner.strategy.setup import Setup
 from runner.tasks import Task
 
 
-class Prompt(NamedTuple):
+class MeasuredPrompt(NamedTuple):
     """All that a quote needs to know of a request's messages."""
 
     hashes: list[str]
@@ -32,21 +32,21 @@ class Prompt(NamedTuple):
     assistant_turns: int
 
 
-class Ask(NamedTuple):
+class ScriptedCall(NamedTuple):
     """One call of a strategy's `ask`."""
 
-    prompt: Prompt
+    prompt: MeasuredPrompt
     parameters: Mapping[str, Any]
     sample: int
 
 
 class Script(NamedTuple):
-    asks: list[Ask]
+    asks: list[ScriptedCall]
     turns: int
     """How many of them come one after another."""
 
 
-def measure(messages: Sequence[Message]) -> Prompt:
+def measure(messages: Sequence[Message]) -> MeasuredPrompt:
     measured = [
         _measure_text(each["role"], text)
         if len(each) == 2 and isinstance(text := each.get("content"), str)
@@ -55,7 +55,7 @@ def measure(messages: Sequence[Message]) -> Prompt:
     ]
     hashes, tokens, chars, sizes = zip(*measured, strict=True)
     assistant_turns = [each["role"] for each in messages].count("assistant")
-    return Prompt(list(hashes), sum(tokens), sum(chars), sum(sizes) + len(sizes) - 1, assistant_turns)
+    return MeasuredPrompt(list(hashes), sum(tokens), sum(chars), sum(sizes) + len(sizes) - 1, assistant_turns)
 
 
 @lru_cache(maxsize=128)  # The role, the examples and a conversation's earlier turns come again.
@@ -127,13 +127,13 @@ class _Recorder:
 
     target: Target
     stand_ins: StandIns
-    asks: list[Ask]
+    asks: list[ScriptedCall]
     shares_prefix = False
 
     async def __call__(
         self, messages: Sequence[Message], parameters: Mapping[str, Any], *, sample: int, **_: object
     ) -> Reply:
-        self.asks.append(Ask(measure(messages), parameters, sample))
+        self.asks.append(ScriptedCall(measure(messages), parameters, sample))
         return await self.stand_ins.reply(messages, parameters)
 
     def should_reprompt(self, _reply: Reply, *, unreadable: bool, **_: object) -> bool:

@@ -62,7 +62,7 @@ def _parameters(value: object) -> object:
         pairs = [str(each).partition("=") for each in value]
         if not all(name.strip() and equals for name, equals, _ in pairs):
             raise ValueError("write each as KEY=VALUE")
-        value = {name.strip(): _as_json(text) for name, _, text in pairs}
+        value = {name.strip(): _json_or_text(text) for name, _, text in pairs}
     if isinstance(value, Mapping):
         nested = value.get("extra_body")
         if reserved := RESERVED_PARAMETERS & {*value, *(nested if isinstance(nested, Mapping) else ())}:
@@ -75,7 +75,7 @@ def _parameters(value: object) -> object:
     return value
 
 
-def _as_json(text: str) -> object:
+def _json_or_text(text: str) -> object:
     try:
         return json.loads({"True": "true", "False": "false"}.get(text, text))
     except ValueError:

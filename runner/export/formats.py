@@ -11,8 +11,8 @@ from pathlib import Path
 from runner.errors import InputError
 from runner.export.escaping import for_latex, for_markdown, for_spreadsheet
 from runner.export.names import display_names
-from runner.export.paper import Layout, caveats, matcher_of, overall_layout, paper_layouts
-from runner.export.tables import TABLES, Record, records_of
+from runner.export.paper import PageTable, caveats, matcher_of, overall_table, paper_tables
+from runner.export.tables import TABLES, FlatRow, flat_rows
 from runner.results.sizes import size_of
 from runner.results.summary import Summary
 from runner.text import listed
@@ -36,35 +36,35 @@ def format_for(name: str | None, out: Path | None) -> str:
 def render(summary: Summary, table: str, format_name: str) -> Iterator[str]:
     """The text of one of `TABLES` in one of `FORMATS`, piece by piece."""
     if format_name == "csv":
-        return _csv(records_of(summary, table))
+        return _csv(flat_rows(summary, table))
     if format_name == "jsonl":
-        return json_lines(records_of(summary, table))
+        return json_lines(flat_rows(summary, table))
     names = {row.label: row.label for row in summary.run.rows}
     if format_name == "latex":
         names = display_names(summary.run.rows)
     if table == "results":
-        layouts = list(paper_layouts(summary, names))
+        page_tables = list(paper_tables(summary, names))
     elif table == "overall":
-        layouts = [overall_layout(summary, names)]
+        page_tables = [overall_table(summary, names)]
     else:
-        layouts = [_plain_layout(summary, table, names)]
+        page_tables = [_plain_table(summary, table, names)]
     write = partial(_latex, data_name=summary.run.data_name) if format_name == "latex" else _markdown
-    return ("\n" * bool(place) + "\n".join(write(layout)) + "\n" for place, layout in enumerate(layouts))
+    return ("\n" * bool(place) + "\n".join(write(each)) + "\n" for place, each in enumerate(page_tables))
 
 
-def json_lines(records: Iterable[Record]) -> Iterator[str]:
-    return (json.dumps(record) + "\n" for record in records)
+def json_lines(rows: Iterable[FlatRow]) -> Iterator[str]:
+    return (json.dumps(row) + "\n" for row in rows)
 
 
-def _csv(records: Iterable[Record]) -> Iterator[str]:
+def _csv(rows: Iterable[FlatRow]) -> Iterator[str]:
     def line(cells: Iterable[object]) -> str:
         csv.writer(buffer := io.StringIO(), lineterminator="\n").writerow(cells)
         return buffer.getvalue()
 
-    for place, record in enumerate(records):
+    for place, row in enumerate(rows):
         if not place:
-            yield line(record)
-        yield line(map(_csv_cell, record.values()))
+            yield line(row)
+        yield line(map(_csv_cell, row.values()))
 
 
 def _csv_cell(value: object) -> object:
@@ -73,17 +73,14 @@ def _csv_cell(value: object) -> object:
     return for_spreadsheet(text) if isinstance(text, str) else text
 
 
-def _plain_layout(summary: Summary, table: str, names: Mapping[str, str]) -> Layout:
-    records = list(TABLES[table](summary))
-    keys = [key for key in (records[0] if records else ["none"]) if not _NOT_ON_A_PAGE.fullmatch(key)]
-    rows = [
-        [names[record[key]] if key in _LABELS else _page_cell(record[key]) for key in keys]
-        for record in records
-    ]
+def _plain_table(summary: Summary, table: str, names: Mapping[str, str]) -> PageTable:
+    given = list(TABLES[table](summary))
+    keys = [key for key in (given[0] if given else ["none"]) if not _NOT_ON_A_PAGE.fullmatch(key)]
+    rows = [[names[row[key]] if key in _LABELS else _page_cell(row[key]) for key in keys] for row in given]
     sizes = ". ".join(f"{task.capitalize()}: {size_of(summary, task)}" for task in summary.counts)
     title = f"{table.capitalize()} on {summary.run.data_name}"
     caption = f"{title} ({matcher_of(summary)}). {sizes}. {caveats(summary)}"
-    return Layout(table, caption, [key.replace("_", " ") for key in keys], rows, text_columns=len(keys))
+    return PageTable(table, caption, [key.replace("_", " ") for key in keys], rows, text_columns=len(keys))
 
 
 def _page_cell(value: object) -> str:
@@ -98,42 +95,42 @@ def _page_cell(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-def _cells(layout: Layout, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
-    for row, cells in enumerate(layout.rows):
+def _cells(table: PageTable, escape: Callable[[str], str], bold: str) -> Iterator[list[str]]:
+    for row, cells in enumerate(table.rows):
         yield [
-            bold % escape(cell) if (row, column) in layout.bold else escape(cell)
+            bold % escape(cell) if (row, column) in table.bold else escape(cell)
             for column, cell in enumerate(cells)
         ]
 
 
-def _markdown(layout: Layout) -> Iterator[str]:
-    over = [""] * layout.text_columns + [span for span in layout.spans for _ in range(3)]
-    over += [""] * (len(layout.headers) - len(over))
-    headers = [for_markdown(f"{span} {header}") for span, header in zip(over, layout.headers, strict=True)]
-    rule = ["---"] * layout.text_columns + ["---:"] * (len(headers) - layout.text_columns)
-    yield for_markdown(layout.caption)
+def _markdown(table: PageTable) -> Iterator[str]:
+    over = [""] * table.text_columns + [span for span in table.spans for _ in range(3)]
+    over += [""] * (len(table.headers) - len(over))
+    headers = [for_markdown(f"{span} {header}") for span, header in zip(over, table.headers, strict=True)]
+    rule = ["---"] * table.text_columns + ["---:"] * (len(headers) - table.text_columns)
+    yield for_markdown(table.caption)
     yield ""
-    for cells in (headers, rule, *_cells(layout, for_markdown, "**%s**")):
+    for cells in (headers, rule, *_cells(table, for_markdown, "**%s**")):
         yield f"| {' | '.join(cells)} |"
 
 
-def _latex(layout: Layout, data_name: str) -> Iterator[str]:
-    first = layout.text_columns
+def _latex(table: PageTable, data_name: str) -> Iterator[str]:
+    first = table.text_columns
     yield r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."
-    yield from (r"\begin{table*}[t]", r"\centering", rf"\caption{{{for_latex(layout.caption)}}}")
-    words = re.findall(r"[a-z0-9]+", f"{data_name} {layout.name}".lower())
+    yield from (r"\begin{table*}[t]", r"\centering", rf"\caption{{{for_latex(table.caption)}}}")
+    words = re.findall(r"[a-z0-9]+", f"{data_name} {table.name}".lower())
     yield rf"\label{{tab:clibench-{'-'.join(words)}}}"
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-    yield rf"\begin{{tabular}}{{{'l' * first}{'r' * (len(layout.headers) - first)}}}"
+    yield rf"\begin{{tabular}}{{{'l' * first}{'r' * (len(table.headers) - first)}}}"
     yield r"\toprule"
-    if layout.spans:
-        spans = [rf"\multicolumn{{3}}{{c}}{{{for_latex(span)}}}" for span in layout.spans]
-        after = len(layout.headers) - first - 3 * len(spans)
+    if table.spans:
+        spans = [rf"\multicolumn{{3}}{{c}}{{{for_latex(span)}}}" for span in table.spans]
+        after = len(table.headers) - first - 3 * len(spans)
         yield " & ".join([""] * first + spans + [""] * after) + r" \\"
         starts = range(first + 1, first + 3 * len(spans), 3)
         yield " ".join(rf"\cmidrule(lr){{{start}-{start + 2}}}" for start in starts)
-    yield " & ".join(map(for_latex, layout.headers)) + r" \\"
+    yield " & ".join(map(for_latex, table.headers)) + r" \\"
     yield r"\midrule"
-    for cells in _cells(layout, for_latex, r"\textbf{%s}"):
+    for cells in _cells(table, for_latex, r"\textbf{%s}"):
         yield " & ".join(cells) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table*}")

@@ -13,7 +13,7 @@ from runner.text import counted
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageTable:
     """A table for a document. Its text is not yet escaped."""
 
     name: str
@@ -28,15 +28,15 @@ class Layout:
     """(row, column) of the best figures."""
 
 
-def paper_layouts(summary: Summary, names: Mapping[str, str]) -> Iterator[Layout]:
+def paper_tables(summary: Summary, names: Mapping[str, str]) -> Iterator[PageTable]:
     """A table for each task and, given several, one over all of them. `names` is by label."""
     for task in summary.results:
         yield _by_level(summary, task, names)
     if len(summary.results) > 1 and summary.overall:
-        yield overall_layout(summary, names)
+        yield overall_table(summary, names)
 
 
-def overall_layout(summary: Summary, names: Mapping[str, str]) -> Layout:
+def overall_table(summary: Summary, names: Mapping[str, str]) -> PageTable:
     rows = [
         [
             _name(line, names), line.place, _with_interval(line.figures.micro_f1),
@@ -58,7 +58,7 @@ def overall_layout(summary: Summary, names: Mapping[str, str]) -> Layout:
         headers.append("Micro F1 without corrections")
         for row, line in zip(rows, summary.overall, strict=True):
             row.append(_percent(summary.uncorrected_f1(line.figures)))
-    return Layout("overall", caption, headers, rows)
+    return PageTable("overall", caption, headers, rows)
 
 
 def matcher_of(summary: Summary, task: Task | None = None) -> str:
@@ -82,7 +82,7 @@ def caveats(summary: Summary) -> str:
     return " ".join(filter(None, parts))
 
 
-def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> Layout:
+def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> PageTable:
     lines, task_counts, scorer = summary.results[task], summary.counts[task], summary.invocation.scorers[task]
     figures = [
         [
@@ -111,7 +111,7 @@ def _by_level(summary: Summary, task: Task, names: Mapping[str, str]) -> Layout:
         headers.append("Mean F1 without corrections")
         for line, values in zip(lines, figures, strict=True):
             values.append(summary.uncorrected[task, line.figures.row.label].mean_f1.value)
-    return Layout(
+    return PageTable(
         task,
         caption,
         headers,

@@ -14,33 +14,33 @@ from runner.scoring.counts import Gold, f1, pooled
 from runner.scoring.items import FLAGS
 from runner.scoring.label_set import LabelSet, within
 
-Record = dict[str, Any]
+FlatRow = dict[str, Any]
 
 
-def records_of(summary: Summary, table: str) -> Iterator[Record]:
+def flat_rows(summary: Summary, table: str) -> Iterator[FlatRow]:
     """The rows of one of `TABLES`. If there is a label set or there are corrections, each row names them."""
     named = {task: summary.adjustments(task) for task in (None, *summary.counts)}
     if not any(named[None].values()):
         return TABLES[table](summary)
-    return (record | named[record.get("task")] for record in TABLES[table](summary))
+    return (flat | named[flat.get("task")] for flat in TABLES[table](summary))
 
 
-def _results(summary: Summary) -> Iterator[Record]:
+def _results(summary: Summary) -> Iterator[FlatRow]:
     return iter(summary.rows())
 
 
-def _overall(summary: Summary) -> Iterator[Record]:
+def _overall(summary: Summary) -> Iterator[FlatRow]:
     return iter(summary.overall_rows())
 
 
-def _cases(summary: Summary) -> Iterator[Record]:
+def _cases(summary: Summary) -> Iterator[FlatRow]:
     depth = summary.depth
     for whose, answer, gold, label_set in _answers(summary):
         counts = _answer(answer, depth, label_set)
         yield {**whose, **counts, "gold": within(label_set, gold), "text": answer.text}
 
 
-def _items(summary: Summary) -> Iterator[Record]:
+def _items(summary: Summary) -> Iterator[FlatRow]:
     vocabularies = {task: vocabulary_of(task_counts.scope) for task, task_counts in summary.counts.items()}
     for whose, answer, codes, label_set in _answers(summary):
         vocabulary = vocabularies[answer.task]
@@ -62,7 +62,7 @@ def _items(summary: Summary) -> Iterator[Record]:
             }
 
 
-def _answers(summary: Summary) -> Iterator[tuple[Record, ScoredAnswer, Sequence[str], LabelSet | None]]:
+def _answers(summary: Summary) -> Iterator[tuple[FlatRow, ScoredAnswer, Sequence[str], LabelSet | None]]:
     """Each answer that the figures count: whose it is, the answer, its gold and any label set."""
     models = {row.label: row.model for row in summary.run.rows}
     for task_counts in summary.counts.values():
@@ -84,7 +84,7 @@ def _answers(summary: Summary) -> Iterator[tuple[Record, ScoredAnswer, Sequence[
                         yield whose, answer, gold[answer.case_id], label_set
 
 
-def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> Record:
+def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> FlatRow:
     totals = pooled(answer.counts)
     counts = [*answer.counts, *[[None] * 3] * (depth - len(answer.counts))]
     return {
@@ -106,47 +106,47 @@ def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> Rec
     }
 
 
-def _subgroups(summary: Summary) -> Iterator[Record]:
+def _subgroups(summary: Summary) -> Iterator[FlatRow]:
     for task_counts in summary.counts.values():
         for each in subgroups(task_counts):
             yield _with_flat_interval(summary, each.as_json())
 
 
-def _pairs(summary: Summary) -> Iterator[Record]:
+def _pairs(summary: Summary) -> Iterator[FlatRow]:
     return (_with_flat_interval(summary, pair.as_json()) for pair in summary.pairs)
 
 
-def _errors(summary: Summary) -> Iterator[Record]:
+def _errors(summary: Summary) -> Iterator[FlatRow]:
     for task in summary.counts:
         figures = {line.figures.row.label: line.figures for line in summary.results[task]}
         for each in analyse_errors(summary, task):
-            record: Record = {"run": summary.run.id}
+            flat: FlatRow = {"run": summary.run.id}
             for name, value in asdict(each).items():
                 if name == "outcomes":
-                    record |= {f"outcome_{outcome}": count for outcome, count in value.items()}
+                    flat |= {f"outcome_{outcome}": count for outcome, count in value.items()}
                 elif name == "near_misses":
                     near = dict(enumerate(reversed(value.values()), 1))
-                    record |= {f"near_level_{number}": near.get(number) for number in range(1, summary.depth)}
+                    flat |= {f"near_level_{number}": near.get(number) for number in range(1, summary.depth)}
                 elif name == "flagged":
-                    record |= {f"flagged_{flag}": value and value[flag]["items"] for flag in FLAGS}
+                    flat |= {f"flagged_{flag}": value and value[flag]["items"] for flag in FLAGS}
                 elif isinstance(value, list):
-                    record[name] = {entry["name"]: entry["answers"] for entry in value}
+                    flat[name] = {entry["name"]: entry["answers"] for entry in value}
                 else:
-                    record[name] = value
-            yield record | {"scored": figures[each.label].scored, "patients": figures[each.label].patients}
+                    flat[name] = value
+            yield flat | {"scored": figures[each.label].scored, "patients": figures[each.label].patients}
 
 
-def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> Record:
-    record: Record = {"run": summary.run.id}
+def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> FlatRow:
+    flat: FlatRow = {"run": summary.run.id}
     for name, value in values.items():
         if name == "ci":
-            record["ci_low"], record["ci_high"] = value or (None, None)
+            flat["ci_low"], flat["ci_high"] = value or (None, None)
         else:
-            record[name] = value
-    return record
+            flat[name] = value
+    return flat
 
 
-TABLES: Mapping[str, Callable[[Summary], Iterator[Record]]] = {
+TABLES: Mapping[str, Callable[[Summary], Iterator[FlatRow]]] = {
     "results": _results,
     "overall": _overall,
     "cases": _cases,

@@ -20,7 +20,7 @@ TABLE_URL = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices
 _CREDENTIALS = re.compile(r"(?<=//)[^/]*@|\?.*")
 _MOST_BYTES = 50_000_000
 _TIMEOUT_S = 30
-_MOST_USD_PER_MILLION = 10_000  # Anything dearer was written by the million, where the table is by the token.
+_MOST_USD_PER_MILLION = 10_000  # A higher price was written by the million, where the table is by the token.
 
 _Tokens = Annotated[float | None, Field(ge=0, le=1e9, multiple_of=1)]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.results.summary import Summary
 from runner.results.vocabularies import vocabulary_of
-from runner.results.walkthrough import JudgedCode, Records, Walkthrough, walkthroughs
+from runner.results.walkthrough import JudgedCode, RecordFinder, Walkthrough, walkthroughs
 
 MOST_ANSWERS = 10_000
 """Unless the user asks for more. Beyond it, a file takes a browser long to open."""
@@ -46,7 +46,7 @@ def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> d
             "gold": list(map(code, each.gold)),
         }
 
-    cases, records = [], Records(next(iter(summary.counts.values())).scope)
+    cases, records = [], RecordFinder(next(iter(summary.counts.values())).scope)
     for task, task_counts in summary.counts.items():
         scope = replace(task_counts.scope, span=(0, limit))
         answers: dict[str, list[Any]] = {case_id: [] for case_id in scope.selected()}

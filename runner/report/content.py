@@ -10,8 +10,8 @@ from typing import Any
 
 from runner.report.privacy import Redactor
 from runner.results.error_analysis import FLAG_TEXTS, Common, ErrorAnalysis, analyse_errors
-from runner.results.labels import short_names
 from runner.results.origins import citation, identity_of
+from runner.results.short_names import short_names
 from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.subgroups import subgroups

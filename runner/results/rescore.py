@@ -137,7 +137,7 @@ def score_again(
     answers = [_read_again(each) for each in stored]
     if row.model in BASELINES and "answers" not in page.run.identity and _had_other_labels(page, row, scorer):
         answers = _predict_again(page, row, [each.case_id for each in stored], scorer.labels, dataset)
-    # A baseline has no words, and is the same yardstick whichever part of a model's answer is read.
+    # A baseline has no words, and scores the same whichever part of a model's answer is read.
     reader = (
         Scorer(scorer.vocabulary, scorer.matcher, "both", scorer.labels, scorer.corrections)
         if row.is_baseline

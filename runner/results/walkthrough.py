@@ -90,7 +90,7 @@ class Walkthrough:
         return [*([] if text is None else [Step("record", text)]), *self.conversation]
 
 
-class Records:
+class RecordFinder:
     """The records in a scope's data. It is read only if one is asked for, wherever a run last found it."""
 
     def __init__(self, scope: Scope) -> None:
@@ -128,7 +128,7 @@ def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -
         raise InputError(
             f"The run has no case {case_id!r} for {tasks}. Without --case, `show` lists the ids."
         )
-    records = Records(scopes[0])
+    records = RecordFinder(scopes[0])
     found = [
         each
         for scope, place in places
@@ -142,7 +142,7 @@ def walk_through(scopes: Sequence[Scope], case_id: str, labels: Sequence[str]) -
 
 
 def walkthroughs(
-    scope: Scope, vocabulary: Vocabulary, labels: Iterable[str], records: Records
+    scope: Scope, vocabulary: Vocabulary, labels: Iterable[str], records: RecordFinder
 ) -> Iterator[Walkthrough]:
     """The answers in a scope, row by row."""
     gold = dict(scope.gold())

@@ -6,7 +6,7 @@ from itertools import groupby
 from rich.console import Console
 
 from runner.results.error_analysis import FLAG_TEXTS, NOTATION_TEXT, Common, ErrorAnalysis
-from runner.results.labels import short_names
+from runner.results.short_names import short_names
 from runner.results.subgroups import SMALL_BELOW, Subgroup
 from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import cell, heading, interval, new_table, note, score, share

@@ -5,8 +5,8 @@ from itertools import groupby
 from rich.console import Console
 
 from runner.results.comparison import Comparison
-from runner.results.labels import short_names
 from runner.results.pairs import Pair
+from runner.results.short_names import short_names
 from runner.scoring.bootstrap import NO_INTERVAL
 from runner.terminal.tables import MISSING, cell, heading, new_table, note, score
 

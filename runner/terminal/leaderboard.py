@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from runner.results.figures import Figures, Level
-from runner.results.labels import short_names
+from runner.results.short_names import short_names
 from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.summary import Summary

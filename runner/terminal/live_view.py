@@ -7,7 +7,7 @@ from rich.text import Text
 
 from runner.ask.budget import total_usd
 from runner.engine.progress import Progress, RowProgress, TaskProgress, combined
-from runner.results.labels import short_names
+from runner.results.short_names import short_names
 from runner.tasks import TASKS
 from runner.terminal.tables import MISSING, score
 from runner.terminal.units import amount, duration

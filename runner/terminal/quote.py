@@ -6,7 +6,7 @@ from rich.console import Console
 
 from runner.ask.budget import total_usd
 from runner.engine.quote import Quote, QuoteLine
-from runner.results.labels import short_names
+from runner.results.short_names import short_names
 from runner.terminal.tables import MISSING, cell, heading, new_table, note
 from runner.terminal.units import amount, dollar_range, duration
 from runner.text import dollars

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from runner.cases import Case
-from runner.results.labels import short_names
+from runner.results.short_names import short_names
 from runner.results.summary import summarise
 from runner.scoring.precision import half_width
 from runner.store import runs
