@@ -41,18 +41,17 @@ def adjustment_notes(task: Task, scorers: Descriptions) -> Iterator[str]:
     """What a reader of one task's figures must know."""
     scorer = scorers[task]
     if "labels" in scorer:
+        labels = counted(len(scorer["label_codes"]), "label")
         yield (
-            f"{task.capitalize()} are scored within {counted(len(scorer['label_codes']), 'label')} (label set "
-            f"{scorer['labels']}): other codes, and items that match nothing, count on neither side."
+            f"{task.capitalize()} are scored within {labels} (label set {scorer['labels']}): "
+            "other codes, and items that match nothing, count on neither side."
         )
     elif any("labels" in other for other in scorers.values()):
         yield f"The label set has no code for {task}, which are scored whole."
     if "corrections" in scorer:
         marked = f", {len(scorer['model_labelled']):,} model-labelled" * bool(scorer["model_labelled"])
-        yield (
-            f"{task.capitalize()} are scored with {counted(len(scorer['corrected_codes']), 'corrected phrase')}"
-            f"{marked} (corrections {scorer['corrections']})."
-        )
+        phrases = counted(len(scorer["corrected_codes"]), "corrected phrase")
+        yield f"{task.capitalize()} are scored with {phrases}{marked} (corrections {scorer['corrections']})."
 
 
 def adjustment_fields(scorers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
