@@ -19,7 +19,7 @@ class Decisions:
 
     def __init__(self, store: Store, run: str, *, again: bool = False) -> None:
         self._store, self._run, self._again = store, run, again
-        self._doubtful = decisions.not_followed_up(store, run, parsing.VERSION)
+        self._unsettled = decisions.not_followed_up(store, run, parsing.VERSION)
         self.unsaved: dict[tuple[str, Kind], tuple[bool, bool]] = {}
         self._reversed: set[tuple[str, Kind]] = set()
 
@@ -35,7 +35,7 @@ class Decisions:
 
     def are_settled(self, turns: Iterable[str]) -> bool:
         """Whether a stored answer needs no replay: the parser has read its replies, and wants no more."""
-        return self._doubtful.keys().isdisjoint(turns)
+        return self._unsettled.keys().isdisjoint(turns)
 
     def disputed(self) -> set[str]:
         """The keys of the replies that were accepted, and that the parser would now follow up."""
@@ -49,7 +49,7 @@ class Decisions:
         """
         store, run, parser = self._store, self._run, parsing.VERSION
         reversals = {(key, kind) for key, kind in self._reversed if key in answered}
-        decisions.mark_read(store, run, parser, [key for key in answered if key in self._doubtful])
+        decisions.mark_read(store, run, parser, [key for key in answered if key in self._unsettled])
         decisions.save(store, run, parser, self.unsaved)
         decisions.take(store, run, reversals)
         self.unsaved = {}

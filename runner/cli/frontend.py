@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import re
 import shlex
 import signal
 import sys
@@ -21,6 +20,7 @@ from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import Ending, quoted, run
 from runner.engine.settings import Settings
+from runner.store.python_calls import without_credentials
 from runner.store.records import Invocation
 from runner.terminal.console import make_console
 from runner.terminal.ending import print_ending
@@ -125,11 +125,10 @@ def leave(status: int) -> NoReturn:
 
 def _command_line() -> str:
     """What was typed, less any credentials in the base URL, and --resubmit, which is for this once."""
-    words = [
-        re.sub(r"^(--api-base=)?(\w+://)?.*@|[?&](?!api-version)[^&]*", r"\1\2", word)
-        if before == "--api-base" or word.startswith("--api-base=")
-        else word
-        for before, word in pairwise(sys.argv)
-        if word != "--resubmit"
-    ]
+    words = []
+    for before, word in pairwise(sys.argv):
+        if word.startswith("--api-base="):
+            words.append("--api-base=" + without_credentials(word.removeprefix("--api-base=")))
+        elif word != "--resubmit":
+            words.append(without_credentials(word) if before == "--api-base" else word)
     return shlex.join(["python", "-m", "runner", *words])

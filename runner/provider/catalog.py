@@ -13,7 +13,7 @@ from runner.folders import shipped
 from runner.provider.endpoint import Address, is_loopback, read_address
 from runner.provider.files import read_providers, read_text, suggestion
 from runner.provider.litellm import models
-from runner.provider.litellm.price_table import Row
+from runner.provider.litellm.price_table import PriceRow
 from runner.provider.model import EMBEDDED, Limits, Model, Provider
 from runner.provider.prices import FREE, Price
 
@@ -191,7 +191,7 @@ class Catalog:
 def _described(model: Model, settings: Mapping[str, Any], price: Price | None) -> Model:
     """`model` with its sizes, abilities and price: from its provider's file first, then litellm's table."""
     route = model.provider.litellm_prefix
-    row: Row = {}
+    row: PriceRow = {}
     if like := settings.get("like"):
         prefix, _, name = like.partition("/")
         if not (row := models.find_row(prefix, name)):

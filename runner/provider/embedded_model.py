@@ -26,7 +26,7 @@ _LIST_NUMBER = re.compile(r"^\s*\d+[.)]", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
-class Prompt:
+class TokenisedPrompt:
     tokens: list[int]
     max_tokens: int
     temperature: float
@@ -49,7 +49,7 @@ class LanguageModel:
         # Only the request decides how tokens are chosen, whatever penalties the model's makers suggest.
         self._network.generation_config = transformers.GenerationConfig()
 
-    def prompt(self, request: Request, is_cancelled: Callable[[], bool]) -> Prompt:
+    def prompt(self, request: Request, is_cancelled: Callable[[], bool]) -> TokenisedPrompt:
         """The request in tokens, or a `CallError` that holds none of its text."""
         given = {name: value for name, value in request.parameters.items() if value is not None}
         cap, temperature, top_p = given["max_tokens"], given.get("temperature", 0), given.get("top_p", 1)
@@ -73,11 +73,11 @@ class LanguageModel:
                 f"This model's maximum context length is {self.window} tokens, "
                 f"and the prompt has {len(tokens)}.",
             )
-        return Prompt(tokens, cap, temperature, top_p, given.get("seed"), is_cancelled)
+        return TokenisedPrompt(tokens, cap, temperature, top_p, given.get("seed"), is_cancelled)
 
-    def next_batch(self, prompts: Sequence[Prompt]) -> list[Prompt]:
+    def next_batch(self, prompts: Sequence[TokenisedPrompt]) -> list[TokenisedPrompt]:
         """The first prompt, and as many as fit of those nearest to it in length, which need least padding."""
-        batch: list[Prompt] = []
+        batch: list[TokenisedPrompt] = []
         for prompt in sorted(prompts, key=lambda it: abs(len(it.tokens) - len(prompts[0].tokens))):
             larger = [*batch, prompt]
             width = max(len(it.tokens) for it in larger) + max(it.max_tokens for it in larger)
@@ -86,11 +86,11 @@ class LanguageModel:
             batch = larger
         return batch
 
-    def generate(self, prompts: Sequence[Prompt]) -> list[dict[str, Any]]:
+    def generate(self, prompts: Sequence[TokenisedPrompt]) -> list[dict[str, Any]]:
         """A chat completion for each prompt. Raises `CancelledError` as soon as none is wanted."""
         width = max(len(prompt.tokens) for prompt in prompts)
         padded = torch.tensor([[-1] * (width - len(prompt.tokens)) + prompt.tokens for prompt in prompts])
-        answers: dict[Prompt, list[int]] = {}
+        answers: dict[TokenisedPrompt, list[int]] = {}
 
         def have_ended(tokens: Any, *_: Any, **__: Any) -> Any:
             for prompt, written in zip(prompts, tokens[:, width:].tolist(), strict=True):
@@ -117,7 +117,7 @@ class LanguageModel:
             )
         return [self._completion(prompt, answers[prompt]) for prompt in prompts]
 
-    def _has_ended(self, prompt: Prompt, written: list[int]) -> bool:
+    def _has_ended(self, prompt: TokenisedPrompt, written: list[int]) -> bool:
         if prompt.is_cancelled() or written[-1] in self._end_tokens or len(written) >= prompt.max_tokens:
             return True
         return is_looping(self._text(written))
@@ -125,7 +125,7 @@ class LanguageModel:
     def _text(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _completion(self, prompt: Prompt, written: list[int]) -> dict[str, Any]:
+    def _completion(self, prompt: TokenisedPrompt, written: list[int]) -> dict[str, Any]:
         message = {"role": "assistant", "content": self._text(written)}
         finish = "stop" if written[-1] in self._end_tokens else "length"
         return {
@@ -142,7 +142,7 @@ def is_looping(text: str) -> bool:
     return any(tail.endswith(tail[-size:] * 3) for size in range(8, len(tail) // 3 + 1))
 
 
-def _sampler(prompts: Sequence[Prompt]) -> Callable[[Any, Any], Any]:
+def _sampler(prompts: Sequence[TokenisedPrompt]) -> Callable[[Any, Any], Any]:
     """Sampling with a seed for each prompt. transformers' own has one for the whole process."""
     generators = {row: torch.Generator() for row, prompt in enumerate(prompts) if prompt.temperature}
     for row, generator in generators.items():

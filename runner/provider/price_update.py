@@ -12,7 +12,7 @@ from runner.errors import InputError
 from runner.provider.endpoint import is_loopback
 from runner.provider.failures import parse_json
 from runner.provider.litellm import price_table
-from runner.provider.litellm.price_table import Row
+from runner.provider.litellm.price_table import PriceRow
 from runner.provider.prices import Price
 from runner.text import decode
 
@@ -70,7 +70,7 @@ def update_prices(source: str = TABLE_URL) -> PriceUpdate:
             f"{_shown(source)} has no valid chat model. Each needs a row as in litellm's table, such as "
             '"openai/NAME": {"litellm_provider": "openai", "input_cost_per_token": 1e-7, ...}.'
         )
-    added: dict[str, Row] = {}
+    added: dict[str, PriceRow] = {}
     with suppress(InputError):  # There is none yet, or it is damaged.
         added = price_table.read_update(price_table.update_path())
     known = {**price_table.bundled_rows(), **added}
@@ -87,14 +87,14 @@ def update_prices(source: str = TABLE_URL) -> PriceUpdate:
     )
 
 
-def _replaces(row: Row, known: Row | None) -> bool:
+def _replaces(row: PriceRow, known: PriceRow | None) -> bool:
     if known is None:
         return True
     loses_price = Price.from_row(row) is None and Price.from_row(known) is not None
     return row != known and "alias_of" not in known and not loses_price
 
 
-def _is_valid(row: Row) -> bool:
+def _is_valid(row: PriceRow) -> bool:
     try:
         _Row.model_validate(row)
         for priced in (row, *({**row, **later} for later in row.get("scheduled_pricing", ()))):

@@ -14,7 +14,7 @@ MOST_ANSWERS = 10_000
 
 def cases_per_task(summary: Summary) -> int:
     rows = sum(len(task_counts.rows) for task_counts in summary.counts.values())
-    return max(1, MOST_ANSWERS // max(1, rows * summary.run.identity.get("repeats", 1)))
+    return max(1, MOST_ANSWERS // max(1, rows * summary.run.repeats))
 
 
 def browser_content(summary: Summary, names: Mapping[str, str], limit: int) -> dict[str, Any]:

@@ -222,7 +222,7 @@ def _task_terms(
 
 def _run_warnings(runs: Sequence[Run]) -> Iterator[str]:
     if len({run.identity["data"] for run in runs}) > 1:
-        sources = ", ".join(f"{run.data_name} ({run.identity['data'][:8]})" for run in runs)
+        sources = ", ".join(run.data_label for run in runs)
         yield f"The data differ: {sources}. Cases are paired by id and gold, but their records may differ."
     prompts = {run.identity.get("prompts") for run in runs}
     if len(prompts) > 1:

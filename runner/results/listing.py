@@ -90,7 +90,7 @@ def list_runs(store: Store) -> list[ListedRun]:
         latest = known[0]
         tasks = scopes(store, run, latest)
         answered = sum(scope.answered() for scope in tasks)
-        expected = sum(scope.size() * len(scope.labels) for scope in tasks) * run.identity.get("repeats", 1)
+        expected = sum(scope.size() * len(scope.labels) for scope in tasks) * run.repeats
         state: str = latest.state
         if not is_running(store, latest):
             # A shard that has done its part leaves the run incomplete, and a merge may complete it.

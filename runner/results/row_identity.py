@@ -25,7 +25,7 @@ def row_identity(run: Run, row: LeaderboardRow) -> Identity:
         "model": row.model,
         **own,
         **{part: run.identity.get(part) for part in ("truncation", "reprompts")},
-        "repeats": run.identity.get("repeats", 1),
+        "repeats": run.repeats,
         # A workflow's answer to one task sees its answers to the others.
         "tasks": list(row.tasks) if own["variant"]["strategy"] == "workflow" else None,
     }

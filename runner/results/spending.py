@@ -6,7 +6,7 @@ from typing import Any
 from runner.store import Store
 from runner.store.caps import store_cap
 from runner.store.ledger import GROUPINGS, Spend, spend_by
-from runner.store.runs import all_runs
+from runner.store.runs import runs_and_reviews
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def read_spending(store: Store) -> Spending:
         cap.budget_usd if cap else None,
         spend_by(store, None).get("", Spend()),
         {kind: spend_by(store, kind) for kind in GROUPINGS},
-        {run.id: run.data_name for run in (*all_runs(store), *all_runs(store, reviews=True))},
+        {run.id: run.data_name for run in runs_and_reviews(store)},
     )
 
 

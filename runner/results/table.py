@@ -53,7 +53,7 @@ def gather_rows(chosen: Chosen) -> list[TableRow]:
     """The distinct rows, in the order in which they were first run. Raises InputError across datasets."""
     if not chosen.on_one_dataset:
         runs = (each.run for each in chosen.references)
-        data = ", ".join(f"{run.id} is on {run.data_name} ({run.identity['data'][:8]})" for run in runs)
+        data = ", ".join(f"{run.id} is on {run.data_label}" for run in runs)
         raise InputError(
             f"One table cannot rank runs on different data: {data}. "
             "`compare` with these ids pairs the cases that have the same id and gold."

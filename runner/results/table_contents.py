@@ -46,7 +46,7 @@ class TableContents:
 
     def notes(self) -> Iterator[str]:
         if self.other_data:
-            names = _some(f"{run.data_name} ({run.identity['data'][:8]})" for run in self.other_data)
+            names = _some(run.data_label for run in self.other_data)
             yield f"Left out: {counted(len(self.other_data), 'run')} on other data: {names}."
         yield from self._rows_left_out()
         if narrowed := {task: shared for task, shared in self.shared.items() if shared.other_cases}:

@@ -7,8 +7,7 @@ rerun after `kill -9` need not wait for a lease to run out.
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -26,17 +25,16 @@ class Owners:
     def join(self) -> None:
         """Announce this process, and clear away what dead ones left."""
         # Without this, another process could take a lock file just made, and not yet locked, for dead.
-        with self._door():
+        with self.joining_lock():
             for path in list(self._folder.glob("*.lock")):
                 if not self.is_alive(path.stem):
                     self._remove(path.stem)
             self._lock.acquire()
 
-    @contextmanager
-    def keeping_out(self) -> Iterator[None]:
-        """Let no process start work until the block ends."""
-        with self._door():
-            yield
+    def joining_lock(self) -> FileLock:
+        """No other process starts work while it is held."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        return FileLock(self._folder / "joining", mode=0o600)
 
     def others_at_work(self) -> list[str]:
         owners = (path.stem for path in self._folder.glob("*.lock"))
@@ -68,10 +66,6 @@ class Owners:
 
     def release_space(self) -> None:
         (self._folder / f"{self.me}.spare").unlink(missing_ok=True)
-
-    def _door(self) -> FileLock:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        return FileLock(self._folder / "joining", mode=0o600)
 
     def _lock_of(self, owner: str) -> FileLock:
         return FileLock(self._folder / f"{owner}.lock", mode=0o600, thread_local=False)

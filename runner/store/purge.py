@@ -14,7 +14,7 @@ from runner.errors import InputError
 from runner.store import contents, ledger
 from runner.store.database import FILE_NAME, VECTORS_FOLDER, Store
 from runner.store.records import REVIEW, Run
-from runner.store.runs import all_runs, find_run, review_checksum
+from runner.store.runs import all_runs, find_run, review_checksum, runs_and_reviews
 
 SPARED_TABLES = ("calls", "spend", "jobs", "uploads", "budget")
 """They hold money and what is left with providers, and no text. Every other is in `contents.NEEDED`."""
@@ -84,7 +84,7 @@ def plan_purge(store: Store, runs: Sequence[str], *, data: str | None, model: st
         on_data = _runs_on(store, data)
         chosen = [run for run in chosen if run.id in on_data]
     if model is not None:
-        model = _model_named(model, _runs_and_reviews(store))
+        model = _model_named(model, runs_and_reviews(store))
         candidates = [*chosen, *_reviews_of(store, chosen)]
         chosen = [run for run in candidates if any(row.model == model for row in run.rows)]
     chosen += [review for review in _reviews_of(store, chosen) if review not in chosen]
@@ -96,7 +96,7 @@ def plan_purge(store: Store, runs: Sequence[str], *, data: str | None, model: st
 
 def carry_out(store: Store, purge: Purge) -> None:
     """Remove what `purge` lists, or nothing if the store has changed since."""
-    with store.owners.keeping_out():
+    with store.owners.joining_lock():
         _require_idle(store)
         with store.erasing() as db:
             chosen = [each.run for each in purge.runs]
@@ -125,10 +125,6 @@ def foreign_files(store: Store) -> list[str]:
 def _used_vectors(affected: AffectedRun) -> bool:
     run = affected.run
     return affected.whole and any(contents.has_similar_examples(run, row) for row in run.rows)
-
-
-def _runs_and_reviews(store: Store) -> list[Run]:
-    return [*all_runs(store), *all_runs(store, reviews=True)]
 
 
 def _reviews_of(store: Store, runs: Sequence[Run]) -> list[Run]:
@@ -175,7 +171,7 @@ def _runs_on(store: Store, data: str) -> set[str]:
             checksums |= _checksums(run)
     found = {run.id for run in runs if _checksums(run) & checksums}
     if not found:
-        known = ", ".join(sorted({f"{run.data_name} ({run.identity['data'][:8]})" for run in runs}))
+        known = ", ".join(sorted({run.data_label for run in runs}))
         raise InputError(f"No run used the data {data!r}. The store has {known or 'no runs'}.")
     return found
 
@@ -196,7 +192,7 @@ def _survey(
     whole = {run.id: _goes_whole(run, model) for run in chosen}
     staying = [
         (run, row)
-        for run in _runs_and_reviews(store)
+        for run in runs_and_reviews(store)
         for row in run.rows
         if run.id not in whole or not (whole[run.id] or row.model == model)
     ]

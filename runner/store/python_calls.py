@@ -61,6 +61,11 @@ def with_texts(command: str, change: Callable[[str, str], str], *, without: Coll
     return ast.unparse(call)
 
 
+def without_credentials(url: str) -> str:
+    """A base URL as a stored command may show it."""
+    return _CREDENTIALS.sub(r"\1", url)
+
+
 def _parsed(command: str) -> ast.Call:
     call = ast.parse(command, mode="eval").body
     assert isinstance(call, ast.Call)
@@ -71,7 +76,7 @@ def _written(value: object, name: object = None) -> str:
     if isinstance(value, PathLike):
         value = fspath(value)
     if isinstance(value, str):
-        return repr(_CREDENTIALS.sub(r"\1", value) if name == "api_base" else str(value))
+        return repr(without_credentials(value) if name == "api_base" else str(value))
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_written(key)}: {_written(it, key)}" for key, it in value.items()) + "}"
     if isinstance(value, list | tuple):

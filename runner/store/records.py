@@ -48,6 +48,15 @@ class Run:
     notice: str | None = None
     restricted: bool = False
 
+    @property
+    def repeats(self) -> int:
+        return int(self.identity.get("repeats", 1))
+
+    @property
+    def data_label(self) -> str:
+        """The data's name with the start of its checksum, since two datasets may share a name."""
+        return f"{self.data_name} ({self.identity['data'][:8]})"
+
     def settings_of(self, row: LeaderboardRow) -> dict[str, Any]:
         """The model's entry in the identity, with the `prompts` and `examples` that `row` was asked with.
 

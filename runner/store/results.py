@@ -152,7 +152,7 @@ class Scope:
 
 def scopes(store: Store, run: Run, invocation: Invocation, shard: tuple[int, int] = (0, 1)) -> list[Scope]:
     """A scope for each task that has cases, in the benchmark's order, with the answers that are there now."""
-    found, repeats = [], run.identity.get("repeats", 1)
+    found, repeats = [], run.repeats
     for task in TASKS:
         if task in invocation.scorers and (case_ids := selection_of(store, invocation, task)):
             scorer = invocation.scorers[task]["id"]

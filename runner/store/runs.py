@@ -68,6 +68,10 @@ def all_runs(store: Store, *, reviews: bool = False) -> list[Run]:
     return runs
 
 
+def runs_and_reviews(store: Store) -> list[Run]:
+    return [*all_runs(store), *all_runs(store, reviews=True)]
+
+
 def find_run(store: Store, prefix: str | None = None) -> Run:
     """The run whose id starts so, or that of a result, or the one last worked on."""
     if prefix is not None and "-" in prefix:

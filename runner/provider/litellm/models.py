@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 
 from runner.provider.litellm import library
-from runner.provider.litellm.price_table import Row, bundled_rows, read_bundled, rows
+from runner.provider.litellm.price_table import PriceRow, bundled_rows, read_bundled, rows
 
 _FAMILIES = (
     (re.compile(r"(ft:)?(gpt-|chatgpt-|o\d)"), "openai"),
@@ -15,7 +15,7 @@ _FAMILIES = (
 )
 
 
-def _prefix_of(row: Row) -> str:
+def _prefix_of(row: PriceRow) -> str:
     return str(row.get("litellm_provider", "")).removesuffix("_converse").partition("-")[0]
 
 
@@ -46,7 +46,7 @@ def resolve_alias(prefix: str, name: str) -> str:
     return name
 
 
-def find_row(prefix: str, name: str) -> Row:
+def find_row(prefix: str, name: str) -> PriceRow:
     """The table's row for exactly this model, or an empty one. A look-alike's price is never borrowed."""
     if prefix == "bedrock":
         name = name.removeprefix("converse/").removeprefix("invoke/")

@@ -12,7 +12,7 @@ from runner.errors import InputError
 from runner.files import replacing
 from runner.folders import home
 
-Row = Mapping[str, Any]
+PriceRow = Mapping[str, Any]
 
 FORMAT = 1
 
@@ -26,12 +26,12 @@ def read_bundled(name: str) -> Any:
 
 
 @cache
-def bundled_rows() -> Mapping[str, Row]:
-    table: dict[str, Row] = read_bundled("model_prices_and_context_window_backup.json")
+def bundled_rows() -> Mapping[str, PriceRow]:
+    table: dict[str, PriceRow] = read_bundled("model_prices_and_context_window_backup.json")
     return table
 
 
-def rows() -> Mapping[str, Row]:
+def rows() -> Mapping[str, PriceRow]:
     path = update_path()
     try:
         stat = path.stat()
@@ -44,7 +44,7 @@ def update_path() -> Path:
     return home() / "prices.json"
 
 
-def read_update(path: Path) -> dict[str, Row]:
+def read_update(path: Path) -> dict[str, PriceRow]:
     """The added rows. After an upgrade of litellm, only those of models that it does not list itself."""
     try:
         update = json.loads(path.read_bytes())
@@ -58,7 +58,7 @@ def read_update(path: Path) -> dict[str, Row]:
         raise InputError(f"{path} cannot be read. Delete it, or run providers --update-prices.") from None
 
 
-def save_update(added: Mapping[str, Row]) -> None:
+def save_update(added: Mapping[str, PriceRow]) -> None:
     path, update = update_path(), {"format": FORMAT, "litellm": version("litellm"), "rows": added}
     try:
         with replacing(path) as file:
@@ -68,5 +68,5 @@ def save_update(added: Mapping[str, Row]) -> None:
 
 
 @lru_cache(1)
-def _with_update(path: Path, stamp: tuple[int, int]) -> Mapping[str, Row]:
+def _with_update(path: Path, stamp: tuple[int, int]) -> Mapping[str, PriceRow]:
     return {**bundled_rows(), **read_update(path)}
