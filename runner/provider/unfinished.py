@@ -1,7 +1,7 @@
 """Tell the replies that were paid for and are no answer: interrupted, or stopped by the window."""
 
 from runner.provider.call import CallError, Failure, Reply
-from runner.provider.model import Model
+from runner.provider.model import EMBEDDED, Model
 
 _LEAST_SERVER_CAP = 256
 
@@ -22,6 +22,8 @@ def _filled_the_window(model: Model, reply: Reply, cap: int) -> bool:
     prompt, written = reply.usage.input_tokens, reply.usage.output_tokens
     if written >= min(cap / 2, prompt):  # An answer longer than its prompt is what filled the window.
         return False
+    if model.provider.litellm_prefix == EMBEDDED:  # It also ends an answer that repeats itself.
+        return model.window is not None and prompt + written >= model.window
     if written >= _LEAST_SERVER_CAP and (written.bit_count() == 1 or written % 500 == 0):
         return False  # A round number is a server's own, lower cap.
     # Only at a hosted provider's own address is the window sure to be the one that we know.

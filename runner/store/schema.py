@@ -152,7 +152,7 @@ _REJECTION_WINDOWS = (
     select key from rejections where failure = 'overflow' and key not in (select key from replies)
     union
     select key from replies join requests using (key)
-    where finish = 'length'
+    where finish = 'length' and requests.model not like 'embedded/%'
         and output_tokens < min(json_extract(parameters, '$.max_tokens') / 2, input_tokens)
         and (output_tokens < 256 or output_tokens & (output_tokens - 1) and output_tokens % 500)
     union

@@ -34,3 +34,11 @@ def test_the_providers_own_finish_reason_tells_an_interruption(reason):
     choice = {"finish_reason": "stop", "provider_specific_fields": {"native_finish_reason": reason}}
     error = unfinished(SERVED, read_reply({"choices": [choice]}), 8192)
     assert (error and error.failure) == (None if reason == "end_turn" else Failure.TRANSIENT)
+
+
+def test_the_embedded_model_ending_a_loop_is_no_overflow():
+    model = Model("embedded/m", Provider("embedded", "embedded", local=True), window=1000)
+    looped, filled = (Reply("- I", "length", usage=Usage(prompt, 40)) for prompt in (400, 960))
+    assert unfinished(model, looped, 256) is None
+    assert unfinished(replace(model, window=None), looped, 256) is None
+    assert unfinished(model, filled, 256).failure == Failure.OVERFLOW
