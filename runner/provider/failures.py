@@ -49,7 +49,9 @@ _PHRASES = {
         r"|\bmodel\b\W+\S+ (does not exist|not found)"
     ),
     Failure.BAD_PARAMETER: (
-        r"(unsupported|unknown|unrecognized|invalid)[_ ](request )?(parameter|argument|field|value)"
+        # Google calls every bad request an invalid argument, so those words name no parameter.
+        r"(unsupported|unknown|unrecognized|invalid(?![_ ]argument))[_ ](request )?"
+        r"(parameter|argument|field|value)"
         r"|extra inputs are not permitted|unknown name|unexpected (field|keyword)"
         r"|does not support (tools|thinking)"
         r"|max_(completion_|output_)?tokens|budget_tokens|top_[pk]|response_format|reasoning_effort|tool.choice"
