@@ -7,117 +7,125 @@ CREATE TABLE "_sqlite_migrations" (
 );
 INSERT INTO "_sqlite_migrations" VALUES(1,'clibench','create_tables','2026-12-25 06:18:54.607502+00:00');
 INSERT INTO "_sqlite_migrations" VALUES(2,'clibench','add_decisions','2026-12-25 10:10:02.895153+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'clibench','add_rejection_windows','2026-12-25 13:34:59.074353+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'clibench','add_uploads','2026-12-25 13:34:59.075681+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'clibench','add_results','2026-12-25 13:34:59.079709+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'clibench','add_budget','2026-12-25 13:34:59.080118+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'clibench','add_uncorrected_counts','2026-12-25 13:34:59.081018+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'clibench','add_pools','2026-12-25 13:34:59.081355+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'clibench','add_tool_uses','2026-12-25 13:34:59.081707+00:00');
 CREATE TABLE answers (
     run text not null, scorer text not null, label text not null, task text not null,
     case_id text not null, repeat integer not null, outcome text not null, reprompts integer not null,
     truncated integer not null, cut_off integer not null, counts text not null, first_counts text not null,
-    turns text not null, items text not null, text text not null,
+    turns text not null, items text not null, text text not null, uncorrected_counts text,
     primary key (run, scorer, label, task, case_id, repeat)
 );
 INSERT INTO "answers" VALUES('93af8f8edb','33d8237f55466805','openai/gpt-6-luna','diagnoses','a',0,'list',0,0,0,'[[1,4,0],[1,4,1],[1,4,1],[1,4,1],[1,4,1]]','[[1,4,0],[1,4,1],[1,4,1],[1,4,1],[1,4,1]]','["a35bd7eea1b0cbaf2985c6c05580f3e839dbf5288ba438fc899c66199756c0f2"]','[["D64.9",null,["D64.9"],"written",1.0],["I50.23",null,["I50.23"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["E87.1",null,["E87.1"],"written",1.0],["N39.0",null,["N39.0"],"written",1.0]]','- D64.9
 - I50.23
 - J44.1
 - E87.1
-- N39.0');
+- N39.0',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','6eb84aae9ac7882b','openai/gpt-6-luna','procedures','a',0,'list',0,0,0,'[[1,1,0],[1,1,0],[0,3,1],[0,3,1]]','[[1,1,0],[1,1,0],[0,3,1],[0,3,1]]','["2c6c03c2211048e33dfba68385407991514511c32e7db988a79534d4b998a2fa"]','[["0DJ08ZZ",null,["0DJ08ZZ"],"written",1.0],["0DTJ4ZZ",null,["0DTJ4ZZ"],"written",1.0],["5A1D70Z",null,["5A1D70Z"],"written",1.0]]','- 0DJ08ZZ
 - 0DTJ4ZZ
-- 5A1D70Z');
+- 5A1D70Z',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','43f24badc6de54d2','openai/gpt-6-luna','prescriptions','a',0,'list',0,0,0,'[[1,2,0],[1,5,0],[1,5,0],[1,5,0]]','[[1,2,0],[1,5,0],[1,5,0],[1,5,0]]','["12afc36282273a338ca4122927b0aa804668380f752dfbbcb4b2fdc8bbd685bb"]','[["A02BC",null,["A02BC"],"written",1.0],["C10AA",null,["C10AA"],"written",1.0],["N02BE",null,["N02BE"],"written",1.0],["C09AA",null,["C09AA"],"written",1.0],["C03CA",null,["C03CA"],"written",1.0],["A06AB",null,["A06AB"],"written",1.0]]','- A02BC
 - C10AA
 - N02BE
 - C09AA
 - C03CA
-- A06AB');
+- A06AB',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','dd4387172edfe9cf','openai/gpt-6-luna','labs','a',0,'list',2,0,0,'[[1,1,0],[1,1,0],[1,4,0],[1,4,0]]','[[0,0,1],[0,0,1],[0,0,1],[0,0,1]]','["29fed7579cb07cdc5637457cfbcacd51d33cb3e2c8b73c3764714dd389af5c5c","423010ad36064617c0831f9cad3a1ee048b1b16cef29c579de27d7ba659de9f0","9c49e0a76142615fb4066196372835a8118621a3ad6e0b2d7268d01642db17f3"]','[["2160-0",null,["2160-0"],"written",1.0],["2951-2",null,["2951-2"],"written",1.0],["1742-6",null,["1742-6"],"written",1.0],["777-3",null,["777-3"],"written",1.0],["2823-3",null,["2823-3"],"written",1.0]]','- 2160-0
 - 2951-2
 - 1742-6
 - 777-3
-- 2823-3');
+- 2823-3',NULL);
 INSERT INTO "answers" VALUES('acadcb9c0d','33d8237f55466805','openai/gpt-6-luna','diagnoses','a',0,'list',0,1,0,'[[1,3,0],[0,4,2],[0,4,2],[0,4,2],[0,4,2]]','[[1,3,0],[0,4,2],[0,4,2],[0,4,2],[0,4,2]]','["facb6299fd69ec8efdba330a9e17b17149ca5f8e88f710407934fc4e1e7daa6a"]','[["J18.9",null,["J18.9"],"written",1.0],["A41.9",null,["A41.9"],"written",1.0],["I25.10",null,["I25.10"],"written",1.0],["E11.9",null,["E11.9"],"written",1.0]]','- J18.9
 - A41.9
 - I25.10
-- E11.9');
+- E11.9',NULL);
 INSERT INTO "answers" VALUES('57c04aed14','33d8237f55466805','openai/gpt-6-luna [agent, json, seed=1, 2 repeats]','diagnoses','a',0,'list',0,0,0,'[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','["a84db49495c76e77a0fff63a6b70d8473e526c28ae7073bfa9328d16088e8c9f","d8126a85b93e38f839890df3ff8f08404b7b73f0a73d4bc2afb52ab08c458b04"]','[["A41.9",null,["A41.9"],"written",1.0],["I48.91",null,["I48.91"],"written",1.0],["E78.5",null,["E78.5"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["K21.9",null,["K21.9"],"written",1.0]]','- A41.9
 - I48.91
 - E78.5
 - J44.1
-- K21.9');
+- K21.9',NULL);
 INSERT INTO "answers" VALUES('57c04aed14','33d8237f55466805','openai/gpt-6-luna [agent, json, seed=1, 2 repeats]','diagnoses','a',1,'list',0,0,0,'[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','["ed460b3a24d6a5129e9f802bef5b438f6faf2939526348463383515948cceb15","c722dd949067031b341371928517841414b1f935cf5fed5c653374179eb5cb0f"]','[["A41.9",null,["A41.9"],"written",1.0],["I48.91",null,["I48.91"],"written",1.0],["E78.5",null,["E78.5"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["K21.9",null,["K21.9"],"written",1.0]]','- A41.9
 - I48.91
 - E78.5
 - J44.1
-- K21.9');
+- K21.9',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','dd4387172edfe9cf','openai/gpt-6-luna [workflow]','labs','a',0,'list',0,1,0,'[[1,1,0],[1,1,0],[0,4,1],[0,4,1]]','[[1,1,0],[1,1,0],[0,4,1],[0,4,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce"]','[["2160-0",null,["2160-0"],"written",1.0],["777-3",null,["777-3"],"written",1.0],["6301-6",null,["6301-6"],"written",1.0],["1742-6",null,["1742-6"],"written",1.0]]','- 2160-0
 - 777-3
 - 6301-6
-- 1742-6');
+- 1742-6',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','6eb84aae9ac7882b','openai/gpt-6-luna [workflow]','procedures','a',0,'list',0,1,0,'[[1,1,0],[1,4,0],[0,5,1],[0,6,1]]','[[1,1,0],[1,4,0],[0,5,1],[0,6,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81"]','[["02HV33Z",null,["02HV33Z"],"written",1.0],["0DJ08ZZ",null,["0DJ08ZZ"],"written",1.0],["0BH17EZ",null,["0BH17EZ"],"written",1.0],["5A1D70Z",null,["5A1D70Z"],"written",1.0],["5A1945Z",null,["5A1945Z"],"written",1.0],["0W9G3ZZ",null,["0W9G3ZZ"],"written",1.0]]','- 02HV33Z
 - 0DJ08ZZ
 - 0BH17EZ
 - 5A1D70Z
 - 5A1945Z
-- 0W9G3ZZ');
+- 0W9G3ZZ',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','43f24badc6de54d2','openai/gpt-6-luna [workflow]','prescriptions','a',0,'list',0,1,0,'[[1,4,0],[1,5,0],[1,5,0],[1,5,0]]','[[1,4,0],[1,5,0],[1,5,0],[1,5,0]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81","7902524d80633c4d54543e4522a864a79639f186e0f7ab4dec966ba2823cfbda"]','[["C03CA",null,["C03CA"],"written",1.0],["B01AC",null,["B01AC"],"written",1.0],["C10AA",null,["C10AA"],"written",1.0],["J01DD",null,["J01DD"],"written",1.0],["N02AA",null,["N02AA"],"written",1.0],["A10AB",null,["A10AB"],"written",1.0]]','- C03CA
 - B01AC
 - C10AA
 - J01DD
 - N02AA
-- A10AB');
+- A10AB',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','33d8237f55466805','openai/gpt-6-luna [workflow]','diagnoses','a',0,'list',0,1,0,'[[1,2,0],[1,2,1],[1,2,1],[1,2,1],[1,2,1]]','[[1,2,0],[1,2,1],[1,2,1],[1,2,1],[1,2,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81","7902524d80633c4d54543e4522a864a79639f186e0f7ab4dec966ba2823cfbda","a1ab7aa345ba289f312b6a1f9e181df54646bb473e278ca274d026582f3276da"]','[["E78.5",null,["E78.5"],"written",1.0],["N39.0",null,["N39.0"],"written",1.0],["I50.23",null,["I50.23"],"written",1.0]]','- E78.5
 - N39.0
-- I50.23');
+- I50.23',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','e5b122a0d2dcf876','openai/gpt-6-luna','diagnoses','a',0,'list',0,0,0,'[[1,4,0],[1,4,1],[1,4,1],[1,4,1],[1,4,1]]','[[1,4,0],[1,4,1],[1,4,1],[1,4,1],[1,4,1]]','["a35bd7eea1b0cbaf2985c6c05580f3e839dbf5288ba438fc899c66199756c0f2"]','[["D64.9",null,["D64.9"],"written",1.0],["I50.23",null,["I50.23"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["E87.1",null,["E87.1"],"written",1.0],["N39.0",null,["N39.0"],"written",1.0]]','- D64.9
 - I50.23
 - J44.1
 - E87.1
-- N39.0');
+- N39.0',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','c7a444988c4abfe0','openai/gpt-6-luna','procedures','a',0,'list',0,0,0,'[[1,1,0],[1,1,0],[0,3,1],[0,3,1]]','[[1,1,0],[1,1,0],[0,3,1],[0,3,1]]','["2c6c03c2211048e33dfba68385407991514511c32e7db988a79534d4b998a2fa"]','[["0DJ08ZZ",null,["0DJ08ZZ"],"written",1.0],["0DTJ4ZZ",null,["0DTJ4ZZ"],"written",1.0],["5A1D70Z",null,["5A1D70Z"],"written",1.0]]','- 0DJ08ZZ
 - 0DTJ4ZZ
-- 5A1D70Z');
+- 5A1D70Z',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','cb482ec6d45d1c39','openai/gpt-6-luna','labs','a',0,'list',2,0,0,'[[1,1,0],[1,1,0],[1,4,0],[1,4,0]]','[[0,0,1],[0,0,1],[0,0,1],[0,0,1]]','["29fed7579cb07cdc5637457cfbcacd51d33cb3e2c8b73c3764714dd389af5c5c","423010ad36064617c0831f9cad3a1ee048b1b16cef29c579de27d7ba659de9f0","9c49e0a76142615fb4066196372835a8118621a3ad6e0b2d7268d01642db17f3"]','[["2160-0",null,["2160-0"],"written",1.0],["2951-2",null,["2951-2"],"written",1.0],["1742-6",null,["1742-6"],"written",1.0],["777-3",null,["777-3"],"written",1.0],["2823-3",null,["2823-3"],"written",1.0]]','- 2160-0
 - 2951-2
 - 1742-6
 - 777-3
-- 2823-3');
+- 2823-3',NULL);
 INSERT INTO "answers" VALUES('93af8f8edb','e6c8664f89991ba9','openai/gpt-6-luna','prescriptions','a',0,'list',0,0,0,'[[1,2,0],[1,5,0],[1,5,0],[1,5,0]]','[[1,2,0],[1,5,0],[1,5,0],[1,5,0]]','["12afc36282273a338ca4122927b0aa804668380f752dfbbcb4b2fdc8bbd685bb"]','[["A02BC",null,["A02BC"],"written",1.0],["C10AA",null,["C10AA"],"written",1.0],["N02BE",null,["N02BE"],"written",1.0],["C09AA",null,["C09AA"],"written",1.0],["C03CA",null,["C03CA"],"written",1.0],["A06AB",null,["A06AB"],"written",1.0]]','- A02BC
 - C10AA
 - N02BE
 - C09AA
 - C03CA
-- A06AB');
+- A06AB',NULL);
 INSERT INTO "answers" VALUES('acadcb9c0d','e5b122a0d2dcf876','openai/gpt-6-luna','diagnoses','a',0,'list',0,1,0,'[[1,3,0],[0,4,2],[0,4,2],[0,4,2],[0,4,2]]','[[1,3,0],[0,4,2],[0,4,2],[0,4,2],[0,4,2]]','["facb6299fd69ec8efdba330a9e17b17149ca5f8e88f710407934fc4e1e7daa6a"]','[["J18.9",null,["J18.9"],"written",1.0],["A41.9",null,["A41.9"],"written",1.0],["I25.10",null,["I25.10"],"written",1.0],["E11.9",null,["E11.9"],"written",1.0]]','- J18.9
 - A41.9
 - I25.10
-- E11.9');
+- E11.9',NULL);
 INSERT INTO "answers" VALUES('57c04aed14','e5b122a0d2dcf876','openai/gpt-6-luna [agent, json, seed=1, 2 repeats]','diagnoses','a',0,'list',0,0,0,'[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','["a84db49495c76e77a0fff63a6b70d8473e526c28ae7073bfa9328d16088e8c9f","d8126a85b93e38f839890df3ff8f08404b7b73f0a73d4bc2afb52ab08c458b04"]','[["A41.9",null,["A41.9"],"written",1.0],["I48.91",null,["I48.91"],"written",1.0],["E78.5",null,["E78.5"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["K21.9",null,["K21.9"],"written",1.0]]','- A41.9
 - I48.91
 - E78.5
 - J44.1
-- K21.9');
+- K21.9',NULL);
 INSERT INTO "answers" VALUES('57c04aed14','e5b122a0d2dcf876','openai/gpt-6-luna [agent, json, seed=1, 2 repeats]','diagnoses','a',1,'list',0,0,0,'[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','[[1,4,0],[1,4,1],[0,5,2],[0,5,2],[0,5,2]]','["ed460b3a24d6a5129e9f802bef5b438f6faf2939526348463383515948cceb15","c722dd949067031b341371928517841414b1f935cf5fed5c653374179eb5cb0f"]','[["A41.9",null,["A41.9"],"written",1.0],["I48.91",null,["I48.91"],"written",1.0],["E78.5",null,["E78.5"],"written",1.0],["J44.1",null,["J44.1"],"written",1.0],["K21.9",null,["K21.9"],"written",1.0]]','- A41.9
 - I48.91
 - E78.5
 - J44.1
-- K21.9');
+- K21.9',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','e5b122a0d2dcf876','openai/gpt-6-luna [workflow]','diagnoses','a',0,'list',0,1,0,'[[1,2,0],[1,2,1],[1,2,1],[1,2,1],[1,2,1]]','[[1,2,0],[1,2,1],[1,2,1],[1,2,1],[1,2,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81","7902524d80633c4d54543e4522a864a79639f186e0f7ab4dec966ba2823cfbda","a1ab7aa345ba289f312b6a1f9e181df54646bb473e278ca274d026582f3276da"]','[["E78.5",null,["E78.5"],"written",1.0],["N39.0",null,["N39.0"],"written",1.0],["I50.23",null,["I50.23"],"written",1.0]]','- E78.5
 - N39.0
-- I50.23');
+- I50.23',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','c7a444988c4abfe0','openai/gpt-6-luna [workflow]','procedures','a',0,'list',0,1,0,'[[1,1,0],[1,4,0],[0,5,1],[0,6,1]]','[[1,1,0],[1,4,0],[0,5,1],[0,6,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81"]','[["02HV33Z",null,["02HV33Z"],"written",1.0],["0DJ08ZZ",null,["0DJ08ZZ"],"written",1.0],["0BH17EZ",null,["0BH17EZ"],"written",1.0],["5A1D70Z",null,["5A1D70Z"],"written",1.0],["5A1945Z",null,["5A1945Z"],"written",1.0],["0W9G3ZZ",null,["0W9G3ZZ"],"written",1.0]]','- 02HV33Z
 - 0DJ08ZZ
 - 0BH17EZ
 - 5A1D70Z
 - 5A1945Z
-- 0W9G3ZZ');
+- 0W9G3ZZ',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','cb482ec6d45d1c39','openai/gpt-6-luna [workflow]','labs','a',0,'list',0,1,0,'[[1,1,0],[1,1,0],[0,4,1],[0,4,1]]','[[1,1,0],[1,1,0],[0,4,1],[0,4,1]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce"]','[["2160-0",null,["2160-0"],"written",1.0],["777-3",null,["777-3"],"written",1.0],["6301-6",null,["6301-6"],"written",1.0],["1742-6",null,["1742-6"],"written",1.0]]','- 2160-0
 - 777-3
 - 6301-6
-- 1742-6');
+- 1742-6',NULL);
 INSERT INTO "answers" VALUES('8d7e3f971d','e6c8664f89991ba9','openai/gpt-6-luna [workflow]','prescriptions','a',0,'list',0,1,0,'[[1,4,0],[1,5,0],[1,5,0],[1,5,0]]','[[1,4,0],[1,5,0],[1,5,0],[1,5,0]]','["7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a07424d228e87ad26dce","0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81","7902524d80633c4d54543e4522a864a79639f186e0f7ab4dec966ba2823cfbda"]','[["C03CA",null,["C03CA"],"written",1.0],["B01AC",null,["B01AC"],"written",1.0],["C10AA",null,["C10AA"],"written",1.0],["J01DD",null,["J01DD"],"written",1.0],["N02AA",null,["N02AA"],"written",1.0],["A10AB",null,["A10AB"],"written",1.0]]','- C03CA
 - B01AC
 - C10AA
 - J01DD
 - N02AA
-- A10AB');
+- A10AB',NULL);
+CREATE TABLE budget (nano_usd integer not null);
 CREATE TABLE calls (
     id text primary key, run text not null, shard text not null, key text not null, model text not null,
     owner text not null, job text, state text not null, nano_usd integer, sent_at real not null
@@ -163,19 +171,29 @@ INSERT INTO "decisions" VALUES('c722dd949067031b341371928517841414b1f935cf5fed5c
 INSERT INTO "decisions" VALUES('d8126a85b93e38f839890df3ff8f08404b7b73f0a73d4bc2afb52ab08c458b04','reprompt','57c04aed14',0,0,'4');
 INSERT INTO "decisions" VALUES('ed460b3a24d6a5129e9f802bef5b438f6faf2939526348463383515948cceb15','reprompt','57c04aed14',0,0,'4');
 INSERT INTO "decisions" VALUES('facb6299fd69ec8efdba330a9e17b17149ca5f8e88f710407934fc4e1e7daa6a','reprompt','acadcb9c0d',0,0,'4');
+CREATE TABLE doubtful (
+        -- What format 1 stored without telling its cause: any overflow, and replies that broke off.
+        key text primary key
+    ) without rowid
+    ;
+CREATE TABLE former_gold (
+        -- A case's gold as a result knew it, if it has been corrected since.
+        run text not null, result text not null, case_id text not null, gold text not null,
+        primary key (run, result, case_id)
+    );
 CREATE TABLE invocations (
     id text primary key, run text not null, started_at real not null, state text not null,
     owner text not null, command text not null, settings text not null,
     scorers text not null, sizes text not null, prices text not null, problems text not null
-);
-INSERT INTO "invocations" VALUES('2b918b8dc13a4229','93af8f8edb',1.7981795379925391674e+09,'complete','65d68d12acf244fa','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"dd4387172edfe9cf","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"3","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+eac7facc00"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"43f24badc6de54d2","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"3","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+eac7facc00"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"6eb84aae9ac7882b","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"3","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+eac7facc00"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('cbfeac5124b14eea','acadcb9c0d',1.7981795381492021084e+09,'complete','84a6b2000658406d','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('c4bc62b79e994724','57c04aed14',1.79817953822799348828e+09,'complete','55cf4cd5b8434d0f','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('3d38cb9829a14b4a','8d7e3f971d',1.79817954001626920698e+09,'complete','9b161d7ecf19437c','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"dd4387172edfe9cf","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"3","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+eac7facc00"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"43f24badc6de54d2","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"3","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+eac7facc00"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"6eb84aae9ac7882b","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"3","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+eac7facc00"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('967e7c035ff94790','93af8f8edb',1.79819340355638980868e+09,'complete','b32b15a518e64a3f','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"cb482ec6d45d1c39","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"4","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+8232d45c27"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e6c8664f89991ba9","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"4","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+8232d45c27"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"c7a444988c4abfe0","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"4","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+8232d45c27"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('20b2e782865d4420','acadcb9c0d',1.79819340362144231794e+09,'complete','2119a388eae24171','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('1cb34c78fec348f8','57c04aed14',1.79819340367583203315e+09,'complete','db75713b22754141','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
-INSERT INTO "invocations" VALUES('99791010b9c54e91','8d7e3f971d',1.79819340373781251908e+09,'complete','f618bf55f11544d6','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"cb482ec6d45d1c39","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"4","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+8232d45c27"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e6c8664f89991ba9","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"4","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+8232d45c27"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"c7a444988c4abfe0","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"4","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+8232d45c27"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]');
+, result text, scored integer not null default 0, unanswered text not null default '{}');
+INSERT INTO "invocations" VALUES('2b918b8dc13a4229','93af8f8edb',1.7981795379925391674e+09,'complete','65d68d12acf244fa','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"dd4387172edfe9cf","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"3","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+eac7facc00"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"43f24badc6de54d2","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"3","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+eac7facc00"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"6eb84aae9ac7882b","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"3","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+eac7facc00"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','93af8f8edb-ac2af4',4,'{"diagnoses":[[]],"labs":[[]],"prescriptions":[[]],"procedures":[[]]}');
+INSERT INTO "invocations" VALUES('cbfeac5124b14eea','acadcb9c0d',1.7981795381492021084e+09,'complete','84a6b2000658406d','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','acadcb9c0d-121ba8',1,'{"diagnoses":[[]]}');
+INSERT INTO "invocations" VALUES('c4bc62b79e994724','57c04aed14',1.79817953822799348828e+09,'complete','55cf4cd5b8434d0f','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','57c04aed14-acce68',1,'{"diagnoses":[[]]}');
+INSERT INTO "invocations" VALUES('3d38cb9829a14b4a','8d7e3f971d',1.79817954001626920698e+09,'complete','9b161d7ecf19437c','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"33d8237f55466805","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"3","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+eac7facc00"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"dd4387172edfe9cf","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"3","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+eac7facc00"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"43f24badc6de54d2","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"3","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+eac7facc00"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"6eb84aae9ac7882b","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"3","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+eac7facc00"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','8d7e3f971d-d7a9a2',4,'{"diagnoses":[[]],"labs":[[]],"prescriptions":[[]],"procedures":[[]]}');
+INSERT INTO "invocations" VALUES('967e7c035ff94790','93af8f8edb',1.79819340355638980868e+09,'complete','b32b15a518e64a3f','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"cb482ec6d45d1c39","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"4","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+8232d45c27"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e6c8664f89991ba9","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"4","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+8232d45c27"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"c7a444988c4abfe0","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"4","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+8232d45c27"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','93af8f8edb-6247f4',4,'{"diagnoses":[[]],"labs":[[]],"prescriptions":[[]],"procedures":[[]]}');
+INSERT INTO "invocations" VALUES('20b2e782865d4420','acadcb9c0d',1.79819340362144231794e+09,'complete','2119a388eae24171','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','acadcb9c0d-0ce971',1,'{"diagnoses":[[]]}');
+INSERT INTO "invocations" VALUES('1cb34c78fec348f8','57c04aed14',1.79819340367583203315e+09,'complete','db75713b22754141','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"}}','{"diagnoses":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','57c04aed14-398390',1,'{"diagnoses":[[]]}');
+INSERT INTO "invocations" VALUES('99791010b9c54e91','8d7e3f971d',1.79819340373781251908e+09,'complete','f618bf55f11544d6','# Call runner.evaluate again with the same arguments.','{"allow_restricted":[],"batch":false,"budget_usd":null,"limit":null,"precision":null,"seed":0,"shard":null,"version":"0.1.0"}','{"diagnoses":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e5b122a0d2dcf876","levels":["chapter","block","category","subcategory","code"],"matcher":"clinical","parser":"4","pool":"ac2c59df5ba4dd2b514706cedcbf222c19c160f4096fc7cd6923800835ed7042","scoring":"1","tree":"ICD-10-CM, April 2026","version":"1+8232d45c27"},"labs":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"cb482ec6d45d1c39","levels":["category","specimen","analyte","code"],"matcher":"clinical","parser":"4","pool":"1acfb370488c1da0609076d292d788f6a91b5180641b8400c4f4aedc15e101b1","scoring":"1","tree":"built-in common tests","version":"1+8232d45c27"},"prescriptions":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"e6c8664f89991ba9","levels":["level 1","level 2","level 3","level 4"],"matcher":"clinical","parser":"4","pool":"704a2c0295a3f0ec31c45069c368c7fa022792b3d9f3d60a1fa6a056ab5c9efd","scoring":"1","tree":"ATC","version":"1+8232d45c27"},"procedures":{"embedding_model":"sentence-transformers/all-MiniLM-L6-v2","id":"c7a444988c4abfe0","levels":["section","body system","operation","code"],"matcher":"clinical","parser":"4","pool":"0999f98e6cd4f28598a344bd97fe45801c756e9cffe4b428a4dfcf59529107bf","scoring":"1","tree":"ICD-10-PCS","version":"1+8232d45c27"}}','{"diagnoses":1,"labs":1,"prescriptions":1,"procedures":1}','{"openai/gpt-6-luna":{"input":0.1,"output":0.5,"tiers":[{"above_tokens":0,"batch":{"cache_write":0.0625,"cached":0.005,"input":0.05,"output":0.25,"reasoning":0.25},"live":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.5,"reasoning":0.5}},{"above_tokens":272000,"batch":{"cache_write":0.125,"cached":0.01,"input":0.1,"output":0.375,"reasoning":0.375},"live":{"cache_write":0.25,"cached":0.02,"input":0.2,"output":0.75,"reasoning":0.75}}]}}','[]','8d7e3f971d-61bf1b',4,'{"diagnoses":[[]],"labs":[[]],"prescriptions":[[]],"procedures":[[]]}');
 CREATE TABLE jobs (
     id text primary key, model text not null, endpoint text, owner text not null, state text not null,
     file_id text, provider_id text, size integer not null, created_at real not null
@@ -207,7 +225,16 @@ CREATE TABLE model_sizes (model text not null, declared text not null, sizes tex
 INSERT INTO "model_sizes" VALUES('openai/gpt-6-luna','["http://127.0.0.1:18080/v1",null,{}]','{"max_output":128000,"max_tokens":8192,"window":922000}');
 INSERT INTO "model_sizes" VALUES('openai/gpt-6-luna','["http://127.0.0.1:18080/v1",1500,{}]','{"max_output":128000,"max_tokens":375,"window":1500}');
 INSERT INTO "model_sizes" VALUES('openai/gpt-6-luna','["http://127.0.0.1:18080/v1",2500,{}]','{"max_output":128000,"max_tokens":625,"window":2500}');
-CREATE TABLE rejections (key text primary key, failure text not null);
+CREATE TABLE pools (
+    -- The code pool files of the data with checksum `data`. Only a bundle brings them.
+    data text not null, task text not null, checksum text not null, pool blob not null,
+    primary key (data, task, checksum)
+);
+CREATE TABLE rejections (
+        -- Verdicts on a prompt: `overflow` and `filtered`. `window` is the model's as then known, or 0.
+        key text not null, failure text not null, window integer not null, primary key (key, window)
+    ) without rowid
+    ;
 CREATE TABLE replies (
     key text primary key, model text not null, model_version text, finish text not null,
     input_tokens integer, output_tokens integer,
@@ -294,6 +321,11 @@ M10.2 Drug-induced gout
 M10.1 Lead-induced gout
 M10.44 Other secondary gout, hand
 M10.24 Drug-induced gout, hand');
+CREATE TABLE tool_uses (key text, user text, primary key (key, user)) without rowid;
+CREATE TABLE uploads (
+    -- What a batch job may have left with its provider: `untraced`, `traced`, `shared` or `deleted`.
+    job text primary key, state text not null, account text, restricted integer not null, expires_at real
+);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX calls_open on calls (key) where state = 'sent';
@@ -310,15 +342,6 @@ CREATE TRIGGER call_removed after delete on calls begin
     update spend set nano_usd = nano_usd - coalesce(old.nano_usd, 0)
     where run = old.run and shard = old.shard;
 end;
-CREATE VIEW run_list AS select runs.id as run, datetime(created_at, 'unixepoch') as created, i.id as invocation, i.state,
-    json_extract(definition, '$.data_name') as data,
-    json_extract(definition, '$.identity.data') as data_checksum,
-    coalesce(json_extract(definition, '$.identity.repeats'), 1) as repeats,
-    (select case when count(*) = count(nano_usd) then total(nano_usd * (state = 'billed')) / 1e9 end
-        from calls where calls.run = runs.id) as cost_usd,
-    i.command
-from runs join invocations i
-    on i.id = (select id from invocations where run = runs.id order by started_at desc limit 1);
 CREATE VIEW case_answers AS select r.run, a.label as model, a.task, a.case_id, c.patient, a.repeat, a.outcome, a.reprompts,
     a.truncated, a.cut_off, a.text, json_extract(c.gold, '$.' || a.task) as gold, a.items, a.counts,
     json_extract(i.scorers, '$.' || a.task || '.levels') as levels, a.turns
@@ -352,6 +375,26 @@ CREATE VIEW task_scores AS select run, model, task, count(distinct case_id) as s
     1.0 * sum(tp) / max(sum(tp) + sum(fn), 1) as recall,
     coalesce(2.0 * sum(tp) / nullif(2 * sum(tp) + sum(fp) + sum(fn), 0), 0.0) as micro_f1
 from case_counts group by run, model, task;
+CREATE TRIGGER gold_corrected before update of gold on cases begin
+        insert into former_gold select distinct run, result, old.id, old.gold
+        from runs join invocations on run = runs.id
+        where json_extract(definition, '$.identity.data') = old.data and result is not null
+            and not exists (select 1 from former_gold kept
+                where kept.run = runs.id and kept.result = invocations.result and kept.case_id = old.id);
+    end;
+CREATE TRIGGER run_removed after delete on runs begin
+        delete from former_gold where run = old.id;
+    end;
+CREATE VIEW run_list AS select runs.id as run, datetime(created_at, 'unixepoch') as created, i.id as invocation, i.state,
+    json_extract(definition, '$.data_name') as data,
+    json_extract(definition, '$.identity.data') as data_checksum,
+    coalesce(json_extract(definition, '$.identity.repeats'), 1) as repeats,
+    (select case when count(*) = count(nano_usd) then total(nano_usd * (state = 'billed')) / 1e9 end
+        from calls where calls.run = runs.id) as cost_usd,
+    i.command, i.result
+from runs join invocations i
+    on i.id = (select id from invocations where run = runs.id order by started_at desc limit 1)
+where runs.id not like 'review-%';
 COMMIT;
 PRAGMA application_id = 1131170114;
 PRAGMA user_version = 2;
