@@ -20,7 +20,8 @@ from runner.engine.loop import run_and_close
 from runner.engine.quote import Quote
 from runner.engine.run import quoted
 from runner.engine.run import run as run_evaluation
-from runner.engine.settings import Settings, read_settings
+from runner.engine.run_file import read_settings
+from runner.engine.settings import Settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.results.imported_answers import score_answers

@@ -81,7 +81,7 @@ def run(
     as_json: Annotated[bool, _option(None, "Print one JSON object, and all else to stderr.", "--json")] = False,
 ) -> None:  # fmt: skip
     """Evaluate models. The same command again resumes, and pays for nothing twice."""
-    from runner.engine.settings import read_settings
+    from runner.engine.run_file import read_settings
     from runner.terminal.preparing import announce_reading
 
     own = ("config", "dry_run", "yes", "as_json")

@@ -22,14 +22,11 @@ from runner.cases.layout import Layout
 from runner.errors import InputError
 from runner.provider.arguments import RESERVED_PARAMETERS
 from runner.tasks import Task, as_task
-from runner.toml_files import read_toml
 
-_PATHS = ("data", "cache", "prompts", "providers_dir", "vocab", "labels", "corrections")
 _ROW_NAME_CHARS = 60
-_NOT_PATHS = {"data": ("sample", "mimic-demo", "codiesp"), "labels": ("none",), "corrections": ("none",)}
 
 
-def _words(value: object) -> object:
+def split_words(value: object) -> object:
     """Lists may be written with commas, and a repeated entry counts once."""
     parts = [value] if isinstance(value, str) else value
     if not isinstance(parts, list | tuple) or not all(isinstance(part, str) for part in parts):
@@ -112,14 +109,14 @@ def _named_rows(value: object) -> object:
     return value
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Words = Annotated[tuple[str, ...], BeforeValidator(split_words)]
 Strategies = Annotated[tuple[str | Callable[..., Any], ...], BeforeValidator(_strategies)]
 Positive = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
 Money = Annotated[float, Field(ge=0, le=1e9)]
 Prices = Annotated[tuple[Money, Money], _pair(",", "IN,OUT in USD per million tokens, such as 0.10,0.50")]
 Part = Literal["profile", "note", "labs", "radiology", "history"]
-Parts = Annotated[tuple[Part, ...], BeforeValidator(_words)]
+Parts = Annotated[tuple[Part, ...], BeforeValidator(split_words)]
 Parameters = Annotated[dict[str, Any], BeforeValidator(_parameters)]
 Turns = Annotated[int, Field(ge=1, le=50)]
 Shots = Annotated[int, Field(ge=0, le=200)]
@@ -189,7 +186,7 @@ class Settings(ModelSettings):
     columns: Annotated[dict[str, list[str]], BeforeValidator(_columns)] = {}
     long: bool = False
     vocab: Path | None = None
-    tasks: Annotated[tuple[Task, ...], BeforeValidator(_words)] = ()
+    tasks: Annotated[tuple[Task, ...], BeforeValidator(split_words)] = ()
     limit: Positive | None = None
     seed: int = 0
     shard: Annotated[tuple[int, Positive], _pair("/", "I/N, with I from 0 to N-1")] | None = None
@@ -253,7 +250,7 @@ class Settings(ModelSettings):
     @field_validator("tasks", mode="before")
     @classmethod
     def _known_tasks(cls, value: object) -> object:
-        names = _words(value)
+        names = split_words(value)
         if not isinstance(names, tuple) or not all(isinstance(name, str) for name in names):
             return value
         return () if names == ("all",) else tuple(map(as_task, names))
@@ -266,7 +263,7 @@ class Settings(ModelSettings):
         return value
 
 
-def _validate(values: Mapping[str, Any], *, file: Path | None = None) -> Settings:
+def validate_settings(values: Mapping[str, Any], *, file: Path | None = None) -> Settings:
     """Validate options. An error names the flag, or the key of `file`."""
     try:
         return Settings(**values)
@@ -295,66 +292,3 @@ def _not_for_a_row(key: str) -> str:
     if key in Settings.model_fields and key != "models":
         return "all rows share this. Put it at the top of the file, before the first table"
     return f"a row has no such setting. It may set {', '.join(RowSettings.model_fields)}"
-
-
-def read_settings(given: Mapping[str, Any], config: Path | None = None) -> Settings:
-    """`given` holds the flags or keyword arguments, where None means "not given"."""
-    given = {name: value for name, value in given.items() if value is not None}
-    flags = _validate(given)
-    if config is None:
-        return flags
-    merged = _validate(_read_run_file(config), file=config).model_dump(exclude_unset=True)
-    rows = merged.get("rows", {}).values()
-    rows_name_models = rows and all("model" in row for row in rows)
-    if not (merged.get("models") or merged.get("providers") or rows_name_models):
-        merged["models"] = list(merged.get("model", ()))
-    if flags.models or flags.providers:
-        merged |= {"models": (), "providers": ()}
-    overrides = flags.model_dump(exclude_unset=True)
-    for table in (merged, *merged.get("model", {}).values()):
-        parameters = table.get("params", {}) | flags.params
-        for name in overrides.keys() & table.keys():
-            del table[name]
-        table["params"] = parameters
-    settings = _validate(overrides | merged, file=config)
-    settings._flags = overrides
-    return settings
-
-
-def _read_run_file(config: Path) -> dict[str, Any]:
-    if not config.is_file():
-        raise InputError(f"--config: there is no file {config}.")
-    values = _underscored(read_toml(config))
-    for key in values.keys() & {"model", "rows"}:
-        if isinstance(tables := values[key], dict):
-            values[key] = {name: _inner_table(table, config) for name, table in tables.items()}
-        elif isinstance(tables, list):
-            values[key] = [_inner_table(table, config) for table in tables]
-    return _with_paths(values, config)
-
-
-def _inner_table(table: object, config: Path) -> object:
-    return _with_paths(_underscored(table), config) if isinstance(table, dict) else table
-
-
-def _with_paths(values: dict[str, Any], config: Path) -> dict[str, Any]:
-    for name in _PATHS:  # A file's paths are relative to the file, so that it works from any folder.
-        if isinstance(value := values.get(name), str) and value not in _NOT_PATHS.get(name, ()):
-            values[name] = config.parent / Path(value).expanduser()
-    if isinstance(given := values.get("strategy"), str | list):
-        names = _words(given)
-        values["strategy"] = [_beside(config, name) for name in names] if isinstance(names, tuple) else given
-    return values
-
-
-def _beside(config: Path, strategy: str) -> str:
-    is_file = re.search(r"\.py(:\w+)?$", strategy)
-    return str(config.parent / Path(strategy).expanduser()) if is_file else strategy
-
-
-def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys may be spelt as the flags are."""
-    return {
-        {"param": "params", "row": "rows"}.get(key, key).replace("-", "_"): value
-        for key, value in table.items()
-    }

@@ -11,7 +11,8 @@ from typing import Any
 from runner.cases import Dataset
 from runner.digest import digest
 from runner.engine.run import Ending
-from runner.engine.settings import Settings, read_settings
+from runner.engine.run_file import read_settings
+from runner.engine.settings import Settings
 from runner.errors import InputError
 from runner.folders import shipped
 from runner.review.phrases import SheetRow, Titled

@@ -1,7 +1,7 @@
 """Decide what an item stands for, so that a decision scores the same in words, as a code or as both."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Literal, get_args
+from typing import Literal
 
 from runner.codes import Vocabulary
 from runner.codes.editions import successors
@@ -11,7 +11,6 @@ from runner.scoring.answers import WRITTEN, ScoredItem
 
 Notation = Literal["both", "words", "codes"]
 """Which parts of an answer's items are read."""
-NOTATIONS: tuple[Notation, ...] = get_args(Notation)
 
 DISAGREE = "disagree"
 FLAGS = (OUTSIDE, PANEL, UNRECORDED, DISAGREE)

@@ -12,7 +12,7 @@ import pytest
 from runner.api import load_cases
 from runner.engine.loop import run_and_close
 from runner.engine.run import run
-from runner.engine.settings import read_settings
+from runner.engine.run_file import read_settings
 from runner.provider.failures import refusal
 from runner.provider.headers import read_quota
 from tests.rigs.loopback.refusals import write_error
