@@ -7,12 +7,12 @@ from typing import Any
 from runner.ask.decisions import Decisions
 from runner.digest import digest
 from runner.parsing import without_reasoning
-from runner.provider.call import Failure, Message, Reply, Request
+from runner.provider.call import Failure, Message, ProviderReply, Request
 from runner.provider.model import Model
 
 _RAISE_FACTOR = 4
 
-ReplyTo = Callable[[Request, str | None], Awaitable[Reply | Failure]]
+ReplyTo = Callable[[Request, str | None], Awaitable[ProviderReply | Failure]]
 """Given a request and the prefix that it shares with others, its reply or its prompt's lasting failure."""
 
 
@@ -76,7 +76,7 @@ class Asker:
     """The run's. Further samples take the numbers of further repeats, and so share their replies."""
 
     def __post_init__(self) -> None:
-        self._turns: list[tuple[int, str, Reply]] = []
+        self._turns: list[tuple[int, str, ProviderReply]] = []
         self._calls = 0
         self.overflowed: list[str] = []
         """The key of each request that was too long."""
@@ -93,7 +93,7 @@ class Asker:
         *,
         sample: int = 0,
         shared_prefix: str | None = None,
-    ) -> Reply:
+    ) -> ProviderReply:
         """The model's reply. A prompt that the provider blocks gives one that ends in `content_filter`.
 
         `parameters` go over the target's, and None takes one away. `shared_prefix` is the start of the last
@@ -114,7 +114,7 @@ class Asker:
             return await self._once(replace(request, parameters={**sent, "max_tokens": cap}), None) or reply
         return reply
 
-    def should_reprompt(self, reply: Reply, *, unreadable: bool, part: str | None = None) -> bool:
+    def should_reprompt(self, reply: ProviderReply, *, unreadable: bool, part: str | None = None) -> bool:
         """Whether to reprompt after `reply`: `unreadable`, unless an earlier parser has already decided.
 
         A decision on a `part` of the reply is kept apart, so that it never binds a row that reads the whole.
@@ -122,10 +122,10 @@ class Asker:
         key = self.key_of(reply) if part is None else digest([self.key_of(reply), part])
         return self.decisions.decide(key, "reprompt", wanted=unreadable)
 
-    def key_of(self, reply: Reply) -> str:
+    def key_of(self, reply: ProviderReply) -> str:
         return next(key for _, key, each in self._turns if each is reply)
 
-    async def _once(self, request: Request, prefix: str | None) -> Reply | None:
+    async def _once(self, request: Request, prefix: str | None) -> ProviderReply | None:
         if not self.is_wanted():
             raise Stopped
         number = self._calls = self._calls + 1
@@ -133,11 +133,11 @@ class Asker:
         if outcome is Failure.OVERFLOW:
             self.overflowed.append(request.key)
             return None
-        reply = outcome if isinstance(outcome, Reply) else Reply("", "content_filter")
+        reply = outcome if isinstance(outcome, ProviderReply) else ProviderReply("", "content_filter")
         self._turns.append((number, request.key, reply))
         return reply
 
 
-def spent_on_reasoning(reply: Reply) -> bool:
+def spent_on_reasoning(reply: ProviderReply) -> bool:
     """Whether the output cap ran out before the answer began."""
     return reply.finish == "length" and not reply.tool_calls and not without_reasoning(reply.text).strip()

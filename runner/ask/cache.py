@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from runner.ask.budget import total_usd
-from runner.provider.call import Failure, Reply
+from runner.provider.call import Failure, ProviderReply
 from runner.provider.model import Model
 from runner.provider.reply import read_reply
 from runner.store import Store, ledger, rejections, replies
@@ -51,7 +51,7 @@ class ReplyCache:
         """Whether a stored answer needs no replay. An overflow is not among an answer's turns."""
         return not (self._again or (self._doubtful and truncated)) and self._doubtful.isdisjoint(turns)
 
-    def look_up(self, key: str, stats: CallStats, *, bought: bool) -> Reply | Failure | None:
+    def look_up(self, key: str, stats: CallStats, *, bought: bool) -> ProviderReply | Failure | None:
         """`bought` says that a batch job of this invocation paid for it, so that it is no hit."""
         stored = self.stored(key)
         if not isinstance(stored, replies.StoredReply):

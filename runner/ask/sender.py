@@ -15,7 +15,7 @@ from runner.ask.stop import Cause, StopReason
 from runner.ask.token_quota import QuotaTokens, RequestSizes, explain_quota, quota_input_tokens
 from runner.errors import StoreError
 from runner.prompting.tokens import estimate_tokens
-from runner.provider.call import CallError, Failure, Message, Reply, Request
+from runner.provider.call import CallError, Failure, Message, ProviderReply, Request
 from runner.provider.client import Client
 from runner.store import ledger
 from runner.store.ledger import OpenCall
@@ -65,7 +65,7 @@ class Sender:
 
     async def reply_to(
         self, request: Request, prefix: str | None, *, stats: CallStats, defer: bool = False
-    ) -> Reply | Failure:
+    ) -> ProviderReply | Failure:
         """The reply, or the lasting failure of the prompt. Raises Unanswered or Stopped if there is neither.
 
         Of the requests with one `prefix`, one goes first, so that the provider has it cached for the rest.
@@ -93,7 +93,9 @@ class Sender:
         self.jobs.collected.discard(key)
         return outcome
 
-    async def _send(self, request: Request, prefix: str | None, stats: CallStats) -> Reply | Failure | None:
+    async def _send(
+        self, request: Request, prefix: str | None, stats: CallStats
+    ) -> ProviderReply | Failure | None:
         """Send a request, and again after each transient failure. None if another process took it first."""
         session = self.session
         worst_usd = worst_case_usd(session.model, request, batch=False)
@@ -101,7 +103,7 @@ class Sender:
         cap = request.parameters["max_tokens"]
         attempts = timeouts = 0
 
-        async def attempt() -> Reply | None:
+        async def attempt() -> ProviderReply | None:
             nonlocal attempts, timeouts
             if not (admitted := await self._admit(request, worst_usd, self._quota_tokens.of(tokens, cap))):
                 return None
@@ -160,7 +162,7 @@ class Sender:
 
     async def _call(
         self, request: Request, prefix: str | None, call: OpenCall, started_at: float, stats: CallStats
-    ) -> Reply:
+    ) -> ProviderReply:
         """One call to the provider, and its outcome into the store."""
         session, model = self.session, self.session.model
         marked = None if self._restricted else prefix  # The provider stores a marked prefix.
@@ -179,7 +181,7 @@ class Sender:
         self._limiter.answered(started_at, quota)
         return reply
 
-    def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[Reply | CallError, float | None]:
+    def _settle(self, call: OpenCall, raw: dict[str, Any]) -> tuple[ProviderReply | CallError, float | None]:
         """On a full disk the run stops, and the space that was set aside takes the reply."""
         try:
             return self.session.settle(call, raw)

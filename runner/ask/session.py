@@ -8,7 +8,7 @@ from runner.ask.asker import Stopped, Unanswered
 from runner.ask.budget import Budget
 from runner.ask.cache import ReplyCache
 from runner.ask.stop import Cause, StopReason, StopSignal
-from runner.provider.call import CallError, Failure, Reply, Request
+from runner.provider.call import CallError, Failure, ProviderReply, Request
 from runner.provider.model import Model
 from runner.provider.reply import read_reply
 from runner.provider.unfinished import unfinished
@@ -54,7 +54,9 @@ class ModelSession:
             replies.save_request(self.store, request)
             return self.budget.reserve(request, worst_usd, job)
 
-    def settle(self, call: OpenCall, raw: Mapping[str, Any]) -> tuple[Reply | CallError, float | None]:
+    def settle(
+        self, call: OpenCall, raw: Mapping[str, Any]
+    ) -> tuple[ProviderReply | CallError, float | None]:
         """Store a reply and its bill together. Returns the reply, and its cost if that is known.
 
         An unfinished reply is billed and not stored, and its failure is returned in its place.

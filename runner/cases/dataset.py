@@ -18,7 +18,7 @@ from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
 from runner.cases.opening import open_seekable, reading, split_sheet
 from runner.cases.record import LINE_HEAD, case_fields, corrected, parse_case, parse_gold
-from runner.cases.rows import Row, scan_frame
+from runner.cases.rows import InputRow, scan_frame
 from runner.digest import canonical
 from runner.errors import InputError
 from runner.tasks import Task
@@ -63,7 +63,7 @@ class Dataset:
 
     def __init__(
         self,
-        rows: Iterable[Row],
+        rows: Iterable[InputRow],
         file_index: CaseFileIndex,
         *,
         name: str,
@@ -96,11 +96,13 @@ class Dataset:
     ) -> "Dataset":
         """A dataset of a DataFrame, `Case` objects or dictionaries, validated as a file's rows are."""
 
-        def rows(cases: Any) -> Iterator[Row]:
+        def rows(cases: Any) -> Iterator[InputRow]:
             for number, case in enumerate(cases, 1):
                 if not isinstance(case, Case | Mapping):
                     raise InputError(f"{name}, case {number}: expected a Case or a dictionary.")
-                yield Row(number, case_fields(case) if isinstance(case, Case) else dict(case), unit="case")
+                yield InputRow(
+                    number, case_fields(case) if isinstance(case, Case) else dict(case), unit="case"
+                )
 
         given = scan_frame(cases, name) if is_frame(cases) else rows(cases)
         return cls(given, CaseFileIndex(name), name=name, source=name, layout=layout)
@@ -138,7 +140,7 @@ class Dataset:
         """Each training case's gold, streamed without reading its text. None with no training split."""
         return None if self._train_file is None else _gold_in(self._train_file, self.layout)
 
-    def _index(self, rows: Iterable[Row], source: str) -> None:
+    def _index(self, rows: Iterable[InputRow], source: str) -> None:
         entries: list[CaseEntry] = []
         numbers: list[int] = []
         ignored: set[str] = set()

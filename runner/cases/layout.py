@@ -13,7 +13,7 @@ from runner.cases.columns import ANSWER_FIELDS, IGNORE, Columns, Pairs, columns_
 from runner.cases.json_tables import table_in
 from runner.cases.long_rows import gather_answers, gather_cases
 from runner.cases.names import ID_NAMES, field_name, quoted
-from runner.cases.rows import Row, scan
+from runner.cases.rows import InputRow, scan
 from runner.errors import InputError
 
 _ROWS_SEARCHED = 100  # In JSON, the first row need not have every field.
@@ -61,7 +61,7 @@ class Layout:
 
 def records(
     file: IO[bytes], path: Path, layout: Layout = Layout(), *, head: re.Pattern[bytes] | None = None
-) -> Iterator[Row]:
+) -> Iterator[InputRow]:
     """The rows of `scan`, or those inside the one JSON object that holds a whole table."""
     keys = {*ID_NAMES, *(column for field, column in layout.columns if field == "id")}
     rows = scan(file, path, head=head, keys=keys, sheet=layout.sheet)
@@ -69,11 +69,11 @@ def records(
     if first and first[0].unit == "line" and (inner := table_in(first[0].fields, path, keys)):
         first += islice(rows, 1)
         if len(first) == 1:
-            return (Row(number, fields, unit="entry") for number, fields in enumerate(inner, 1))
+            return (InputRow(number, fields, unit="entry") for number, fields in enumerate(inner, 1))
     return chain(first, rows)
 
 
-def case_rows(rows: Iterable[Row], layout: Layout, source: str) -> tuple[Iterator[Row], Layout]:
+def case_rows(rows: Iterable[InputRow], layout: Layout, source: str) -> tuple[Iterator[InputRow], Layout]:
     """A row for each case, under our names, and as much of `layout` as applied."""
     for field, _ in layout.columns:
         if field == "model" or (field in ("task", "codes") and not layout.long):
@@ -86,7 +86,7 @@ def case_rows(rows: Iterable[Row], layout: Layout, source: str) -> tuple[Iterato
     return (gather_cases(_without_totals(rows, source), source) if layout.long else rows), layout
 
 
-def answer_rows(rows: Iterable[Row], layout: Layout, source: str) -> Iterator[Row]:
+def answer_rows(rows: Iterable[InputRow], layout: Layout, source: str) -> Iterator[InputRow]:
     """A row for each answer, under our names."""
     rows, _ = _mapped(_without_totals(rows, source), layout, source)
     return gather_answers(rows, source) if layout.long else rows
@@ -110,7 +110,7 @@ def warn_of_total(where: str) -> None:
     logging.getLogger(__name__).warning("%s: ignoring a row of totals.", where)
 
 
-def _without_totals(rows: Iterable[Row], source: str) -> Iterator[Row]:
+def _without_totals(rows: Iterable[InputRow], source: str) -> Iterator[InputRow]:
     for row in rows:
         if is_total(row.fields):
             warn_of_total(f"{source}, {row.where}")
@@ -118,9 +118,9 @@ def _without_totals(rows: Iterable[Row], source: str) -> Iterator[Row]:
             yield row
 
 
-def _mapped(rows: Iterator[Row], layout: Layout, source: str) -> tuple[Iterator[Row], Layout]:
+def _mapped(rows: Iterator[InputRow], layout: Layout, source: str) -> tuple[Iterator[InputRow], Layout]:
     wanted = {column for _, column in layout.columns}
-    first: list[Row] = []
+    first: list[InputRow] = []
     found: dict[str, str] = {}
     while wanted - found.keys() and len(first) < _ROWS_SEARCHED and (row := next(rows, None)):
         first.append(row)
@@ -135,6 +135,7 @@ def _mapped(rows: Iterator[Row], layout: Layout, source: str) -> tuple[Iterator[
     rows = chain(first, rows)
     if pairs:
         rows = (
-            Row(n, renamed(fields, pairs, f"{source}, {unit} {n}"), unit=unit) for n, fields, _, unit in rows
+            InputRow(n, renamed(fields, pairs, f"{source}, {unit} {n}"), unit=unit)
+            for n, fields, _, unit in rows
         )
     return rows, replace(layout, columns=pairs, optional=())

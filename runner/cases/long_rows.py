@@ -8,34 +8,34 @@ from runner import limits
 from runner.cases import values
 from runner.cases.columns import CODE_NAMES, MODEL_NAMES, TEXT_NAMES
 from runner.cases.names import ALIASES, ID_NAMES, by_field_name, place, quoted
-from runner.cases.rows import Row
+from runner.cases.rows import InputRow
 from runner.errors import InputError
 from runner.tasks import TASKS, as_task
 
 _Reader = Callable[[Any], Sequence[str]]
 
 
-def gather_cases(rows: Iterable[Row], source: str) -> Iterator[Row]:
+def gather_cases(rows: Iterable[InputRow], source: str) -> Iterator[InputRow]:
     """Gold, history and groups add up. A case's other fields are the same in each of its rows, or blank."""
     return _gather((_by_task(_named(row), source) for row in rows), source, (), _case_reader)
 
 
-def gather_answers(rows: Iterable[Row], source: str) -> Iterator[Row]:
+def gather_answers(rows: Iterable[InputRow], source: str) -> Iterator[InputRow]:
     """Codes add up, and so do texts, each as a line."""
     return _gather(map(_with_codes, map(_named, rows)), source, ("task", *MODEL_NAMES), _answer_reader)
 
 
-def _named(row: Row) -> Row:
-    return Row(row.number, by_field_name(row.fields), unit=row.unit)
+def _named(row: InputRow) -> InputRow:
+    return InputRow(row.number, by_field_name(row.fields), unit=row.unit)
 
 
-def _with_codes(row: Row) -> Row:
+def _with_codes(row: InputRow) -> InputRow:
     if "code" in row.fields and "codes" not in row.fields:
         row.fields["codes"] = row.fields.pop("code")
     return row
 
 
-def _by_task(row: Row, source: str) -> Row:
+def _by_task(row: InputRow, source: str) -> InputRow:
     """Move the code of a row that names its task into that task's gold."""
     if "task" in row.fields and "codes" in _with_codes(row).fields:
         task, codes = row.fields.pop("task"), row.fields.pop("codes")
@@ -65,10 +65,10 @@ def _answer_reader(name: str) -> _Reader | None:
 
 
 def _gather(
-    rows: Iterable[Row], source: str, also: Sequence[str], reader_of: Callable[[str], _Reader | None]
-) -> Iterator[Row]:
+    rows: Iterable[InputRow], source: str, also: Sequence[str], reader_of: Callable[[str], _Reader | None]
+) -> Iterator[InputRow]:
     """Rows with the same id, and the same values of `also`, become one, in the place of the first."""
-    gathered: dict[tuple[str, ...], Row] = {}
+    gathered: dict[tuple[str, ...], InputRow] = {}
     size = 0
     for row in rows:
         name = "id"
@@ -90,7 +90,7 @@ def _id_of(fields: Mapping[str, Any]) -> str:
     return values.identifier(next((fields[name] for name in ID_NAMES if name in fields), None))
 
 
-def _add(whole: Row, name: str, value: Any, read: _Reader | None) -> int:
+def _add(whole: InputRow, name: str, value: Any, read: _Reader | None) -> int:
     """Put a cell into the gathered row, and give the characters that this adds."""
     earlier = whole.fields.get(name)
     if read and value is not None:

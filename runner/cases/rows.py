@@ -33,7 +33,7 @@ _OTHER_FORMATS = {
 }
 
 
-class Row(NamedTuple):
+class InputRow(NamedTuple):
     number: int
     fields: dict[str, Any]
     place: tuple[int, bytes] | None = None
@@ -63,7 +63,7 @@ def scan(
     head: re.Pattern[bytes] | None = None,
     keys: Collection[str] = ID_NAMES,
     sheet: str | None = None,
-) -> Iterator[Row]:
+) -> Iterator[InputRow]:
     """The rows of an open file, whose content tells its format. A format's library is imported on its use.
 
     The headings are the first row with a name among `keys`. Of a JSON line that `head` matches, only the
@@ -77,7 +77,7 @@ def scan(
     if magic.startswith(b"PK\x03\x04"):
         from runner.cases.workbook import sheet_rows
 
-        return (Row(*row, unit="row") for row in sheet_rows(content, path, keys, sheet))
+        return (InputRow(*row, unit="row") for row in sheet_rows(content, path, keys, sheet))
     if sheet is not None:
         raise InputError(f"{path} is no Excel workbook, so it has no sheet {sheet!r}.")
     if magic.startswith((b"PAR1", b"ARROW1", b"FEA1")):
@@ -91,17 +91,17 @@ def scan(
     check_size(content, limits.TABLE_BYTES, path)
     text = table_text(content.read(), path)
     if is_json(text) or path.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
-        return (Row(line, _object(value, path, line)) for line, value in json_values(text, path))
-    return (Row(*row) for row in csv_rows(text, path, keys))
+        return (InputRow(line, _object(value, path, line)) for line, value in json_values(text, path))
+    return (InputRow(*row) for row in csv_rows(text, path, keys))
 
 
-def scan_frame(frame: Frame, source: str) -> Iterator[Row]:
+def scan_frame(frame: Frame, source: str) -> Iterator[InputRow]:
     """The rows of a DataFrame, as `scan` gives those of a file."""
     return _numbered(frame_rows(frame, source))
 
 
-def _numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Row]:
-    return (Row(number, fields, unit="row") for number, fields in enumerate(rows, 1))
+def _numbered(rows: Iterable[dict[str, Any]]) -> Iterator[InputRow]:
+    return (InputRow(number, fields, unit="row") for number, fields in enumerate(rows, 1))
 
 
 def table_text(data: bytes, path: Path) -> str:
@@ -179,7 +179,7 @@ def _is_json_lines(file: IO[bytes], path: Path) -> bool:
 
 def _json_lines(
     file: IO[bytes], path: Path, head: re.Pattern[bytes] | None, *, in_place: bool
-) -> Iterator[Row]:
+) -> Iterator[InputRow]:
     offset = 0
     for line, data in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), b""), 1):
         limits.check_line(len(data), path, line)
@@ -192,7 +192,7 @@ def _json_lines(
         else:
             if data.count(b"[") + data.count(b"{") > limits.DEPTH:  # Counting is quicker than the check.
                 _check_depth(value, path, line)
-            yield Row(line, _object(value, path, line), (offset, data) if in_place else None)
+            yield InputRow(line, _object(value, path, line), (offset, data) if in_place else None)
         offset += len(data)
 
 

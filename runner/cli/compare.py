@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from runner.cli.messages import announce, warn
-from runner.cli.options import All, Cache, Json, MinCases, Models, Runs
+from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds
 
 
 def compare(
-    runs: Runs = None,
+    runs: RunIds = None,
     every: All = False,
     tasks: Annotated[
         str | None, typer.Option("--tasks", "--task", metavar="T,...", help="Only these tasks.")

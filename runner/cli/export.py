@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from runner.cli.messages import INCOMPLETE, RESTRICTED, announce
-from runner.cli.options import All, Cache, Errors, MinCases, Models, Runs, Subgroups
+from runner.cli.options import All, Cache, Errors, MinCases, Models, RunIds, Subgroups
 from runner.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def export(
-    runs: Runs = None,
+    runs: RunIds = None,
     every: All = False,
     model: Models = None,
     min_cases: MinCases = None,

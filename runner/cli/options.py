@@ -12,7 +12,7 @@ TaskName = Annotated[
 ]
 Subgroups = Annotated[bool, typer.Option("--subgroups", help="Scores by sex, age band and so on.")]
 Errors = Annotated[bool, typer.Option("--errors", help="Where the score went.")]
-Runs = Annotated[
+RunIds = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[RUN]...",

@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from runner.cli.messages import INCOMPLETE, announce, warn
-from runner.cli.options import All, Cache, Json, MinCases, Models, Runs
+from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds
 from runner.errors import InputError
 
 
 def report(
-    runs: Runs = None,
+    runs: RunIds = None,
     every: All = False,
     model: Models = None,
     min_cases: MinCases = None,

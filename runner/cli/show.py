@@ -7,12 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from runner.cli.messages import announce, warn
-from runner.cli.options import All, Cache, Errors, Json, MinCases, Models, Runs, Subgroups
+from runner.cli.options import All, Cache, Errors, Json, MinCases, Models, RunIds, Subgroups
 from runner.errors import InputError
 
 
 def show(
-    runs: Runs = None,
+    runs: RunIds = None,
     every: All = False,
     case: Annotated[str | None, typer.Option(metavar="ID", help="One case, from prompt to score.")] = None,
     leaderboard: Annotated[bool, typer.Option("--leaderboard", help="The leaderboard.")] = False,

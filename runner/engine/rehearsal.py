@@ -16,7 +16,7 @@ from runner.engine.row_quote import Form, RowQuote, form_of
 from runner.engine.scripts import MeasuredPrompt, Scripts, measure
 from runner.engine.selection import Unit
 from runner.engine.stand_ins import StandIns
-from runner.provider.call import Failure, Reply, Request
+from runner.provider.call import Failure, ProviderReply, Request
 from runner.provider.reply import read_reply
 from runner.store import Store, replies
 from runner.store.replies import StoredReply
@@ -125,7 +125,7 @@ class Rehearsal:
         self._decisions.unsaved.clear()
         self.most_turns = max(self.most_turns, self._stand_ins.turns)
 
-    async def _reply_to(self, request: Request, _prefix: str | None) -> Reply | Failure:
+    async def _reply_to(self, request: Request, _prefix: str | None) -> ProviderReply | Failure:
         task = self._unit.task
         if (found := self._cache.stored(request.key)) is not None:
             if self._is_new(request.key):

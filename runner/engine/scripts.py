@@ -16,7 +16,7 @@ from runner.digest import canonical, checksum
 from runner.engine.answers import ScoringWorker
 from runner.engine.stand_ins import StandIns
 from runner.prompting.record import PARTS, parts_for
-from runner.provider.call import Message, Reply
+from runner.provider.call import Message, ProviderReply
 from runner.strategy.setup import Setup
 from runner.tasks import Task
 
@@ -132,9 +132,9 @@ class _Recorder:
 
     async def __call__(
         self, messages: Sequence[Message], parameters: Mapping[str, Any], *, sample: int, **_: object
-    ) -> Reply:
+    ) -> ProviderReply:
         self.asks.append(ScriptedCall(measure(messages), parameters, sample))
         return await self.stand_ins.reply(messages, parameters)
 
-    def should_reprompt(self, _reply: Reply, *, unreadable: bool, **_: object) -> bool:
+    def should_reprompt(self, _reply: ProviderReply, *, unreadable: bool, **_: object) -> bool:
         return unreadable

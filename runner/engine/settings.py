@@ -109,7 +109,7 @@ def _named_rows(value: object) -> object:
     return value
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(split_words)]
+WordList = Annotated[tuple[str, ...], BeforeValidator(split_words)]
 Strategies = Annotated[tuple[str | Callable[..., Any], ...], BeforeValidator(_strategies)]
 Positive = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
@@ -177,8 +177,8 @@ class RowSettings(BaseModel):
 class Settings(ModelSettings):
     """Each field is the flag of the same name. docs/commands.md explains them."""
 
-    providers: Words = ()
-    models: Words = ()
+    providers: WordList = ()
+    models: WordList = ()
     model: dict[str, ModelSettings] = {}
     rows: Annotated[dict[str, RowSettings], BeforeValidator(_named_rows)] = {}
     providers_dir: Path | None = None
@@ -212,7 +212,7 @@ class Settings(ModelSettings):
     batch: bool = False
     resubmit: bool = False
     patience: Rate | None = None
-    allow_restricted: Words = ()
+    allow_restricted: WordList = ()
 
     _flags: dict[str, Any] = PrivateAttr(default_factory=dict)
     _votes: int = PrivateAttr(default=1)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from runner.engine.answers import ScoringWorker
-from runner.provider.call import Message, Reply
+from runner.provider.call import Message, ProviderReply
 from runner.provider.reply import read_reply
 from runner.strategy.setup import Strategy
 from runner.strategy.tools import DEFINITIONS, SEARCH
@@ -18,7 +18,7 @@ _LINES = "\n".join(f"- Typical item number {n} of a list of twenty" for n in ran
 _CALL = {"id": "1", "type": "function", "function": {"name": SEARCH, "arguments": '{"query": "typical"}'}}
 
 
-def _reply(**message: object) -> Reply:
+def _reply(**message: object) -> ProviderReply:
     return read_reply({"choices": [{"message": {"role": "assistant", **message}, "finish_reason": "stop"}]})
 
 
@@ -33,7 +33,7 @@ class StandIns:
         self.turns = 0
         """How many replies, one after another, the unit has had. Set it to 0 for the next unit."""
 
-    async def reply(self, messages: Sequence[Message], parameters: Mapping[str, Any]) -> Reply:
+    async def reply(self, messages: Sequence[Message], parameters: Mapping[str, Any]) -> ProviderReply:
         turn = self.turns + 1
         if not self._strategy.is_sequential:
             await asyncio.sleep(0)  # Requests that are made together are all seen before any has its reply.

@@ -7,8 +7,8 @@ from runner.parsing.cleaning import cleaned, final_part, split_reasoning
 from runner.parsing.items import Item, Node, Parsed
 from runner.parsing.outline import outline
 from runner.parsing.records import read_json
-from runner.parsing.selection import Selection
 from runner.parsing.statements import are_typical, declines, read_prose, revises
+from runner.parsing.walk import OutlineWalk
 from runner.parsing.wording import is_typical, role_of
 from runner.parsing.written import find_codes
 from runner.tasks import Task
@@ -66,7 +66,7 @@ def only_item(text: str, task: Task) -> Item | None:
         not codes and (role_of(text, task) not in ("other", "class") or declines(text))
     ):
         return None
-    entries = Selection(task).walk([Node(text)]).entries
+    entries = OutlineWalk(task).walk([Node(text)]).entries
     return entries[0][0] if len(entries) == 1 else None
 
 
@@ -81,7 +81,7 @@ def read_in_full(answer: str, task: Task, *, cut_off: bool = False) -> Parsed:
 
 
 def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
-    found = Selection(task)
+    found = OutlineWalk(task)
     nodes, around = read_json(answer, task) or ([], answer)
     if not found.walk(nodes).entries:
         found.walk(outline(around, task), alone=True)
@@ -91,7 +91,7 @@ def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
     if (found.said_none or declines(answer[:300])) and not are_typical(items, task, 0.25):
         items = []  # What follows "none needed" or a refusal is mostly reasons and advice.
     if not items:
-        items = [] if found.said_none else Selection(task).walk(found.secondary, alone=True).items
+        items = [] if found.said_none else OutlineWalk(task).walk(found.secondary, alone=True).items
         if not items or not are_typical(items, task, 0.5):
             items = read_prose(found.prose, task)
     elif found.unread > len(items):

@@ -66,8 +66,8 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
-    """A reading of a stored reply, which is translated to OpenAI's chat format whatever the provider."""
+class ProviderReply:
+    """A stored reply, read whatever the provider. A strategy sees part of it, as `runner.Reply`."""
 
     text: str
     finish: str = "stop"

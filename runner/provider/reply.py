@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from runner.provider.call import Reply, ToolCall, Usage
+from runner.provider.call import ProviderReply, ToolCall, Usage
 
 _FINISHES = {"length": "length", "max_tokens": "length", "content_filter": "content_filter"}
 # DeepSeek's two, vLLM's, Zhipu's and Cohere's two. litellm calls them "stop", and keeps the provider's word.
@@ -14,7 +14,7 @@ _INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "network_e
 _CARRIED = ("thinking_blocks", "reasoning_content", "provider_specific_fields")
 
 
-def read_reply(raw: Mapping[str, Any]) -> Reply:
+def read_reply(raw: Mapping[str, Any]) -> ProviderReply:
     """The first choice of `raw`. A field that is absent or of the wrong type reads as not given."""
     choice = _object(next(iter(_array(raw.get("choices"))), None))
     message = _object(choice.get("message"))
@@ -37,7 +37,7 @@ def read_reply(raw: Mapping[str, Any]) -> Reply:
             turn["reasoning_items"] = items
     usage = _object(raw.get("usage"))
     version = raw.get("model")
-    return Reply(
+    return ProviderReply(
         text=text,
         finish=finish,
         refused=finish == "content_filter" or bool(message.get("refusal") or extras.get("refusal")),

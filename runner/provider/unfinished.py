@@ -1,12 +1,12 @@
 """Tell the replies that were paid for and are no answer: interrupted, or stopped by the window."""
 
-from runner.provider.call import CallError, Failure, Reply
+from runner.provider.call import CallError, Failure, ProviderReply
 from runner.provider.model import EMBEDDED, Model
 
 _LEAST_SERVER_CAP = 256
 
 
-def unfinished(model: Model, reply: Reply, cap: int) -> CallError | None:
+def unfinished(model: Model, reply: ProviderReply, cap: int) -> CallError | None:
     """The failure that a reply to a request with this output cap amounts to, if any."""
     if reply.finish == "interrupted":
         return CallError(Failure.TRANSIENT, "The provider interrupted its reply.")
@@ -15,7 +15,7 @@ def unfinished(model: Model, reply: Reply, cap: int) -> CallError | None:
     return None
 
 
-def _filled_the_window(model: Model, reply: Reply, cap: int) -> bool:
+def _filled_the_window(model: Model, reply: ProviderReply, cap: int) -> bool:
     """llama.cpp and Ollama accept a prompt that leaves no room, and stop far below the cap."""
     if reply.usage is None:
         return False

@@ -13,7 +13,7 @@ from runner.cases.frames import Frame
 from runner.cases.layout import Layout, answer_rows, records
 from runner.cases.names import ID_NAMES, by_field_name, quoted
 from runner.cases.opening import open_table
-from runner.cases.rows import Row, scan_frame
+from runner.cases.rows import InputRow, scan_frame
 from runner.errors import InputError
 from runner.tasks import Task, as_task
 
@@ -63,7 +63,7 @@ def given_answers(answers: Mapping[Any, str | Sequence[str] | None]) -> list[Giv
     ]
 
 
-def _answers(table: Iterable[Row], layout: Layout, source: str) -> list[GivenAnswer]:
+def _answers(table: Iterable[InputRow], layout: Layout, source: str) -> list[GivenAnswer]:
     rows = [
         (by_field_name(row.fields), f"{source}, {row.where}") for row in answer_rows(table, layout, source)
     ]

@@ -45,7 +45,7 @@ def read_labels(
         written = [_Written(f"labels, item {place}", word) for place, word in enumerate(source, 1)]
     if not written:
         raise InputError(f"{name} holds no code. Write one on each line.")
-    reader = _Reader(vocabularies, dataset)
+    reader = _CodeReader(vocabularies, dataset)
     readings = [reader.readings(each) for each in written]
     certain = {task for own in readings if len(own) == 1 for task in own}
     codes: dict[Task, set[str]] = {}
@@ -65,7 +65,7 @@ def read_labels(
     return {task: LabelSet(task, frozenset(codes[task]), checksum) for task in vocabularies if task in codes}
 
 
-class _Reader:
+class _CodeReader:
     def __init__(self, vocabularies: Mapping[Task, Vocabulary], dataset: Dataset | None) -> None:
         self._vocabularies, self._dataset = vocabularies, dataset
         self._gold: set[tuple[Task, str]] | None = None

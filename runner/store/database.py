@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from runner.errors import InputError, StoreError
 from runner.store.owners import Owners
-from runner.store.read_only import Reader, connect, is_writable
+from runner.store.read_only import ReadOnlySource, connect, is_writable
 from runner.store.schema import APPLICATION_ID, FORMAT, migrations
 from runner.store.views import VIEWS
 
@@ -34,7 +34,7 @@ class Store:
         self.folder = Path(folder).expanduser()
         self.path = self.folder / FILE_NAME
         self._erasing = self.folder / f"{FILE_NAME}.erasing"
-        self._reader: Reader | None = None
+        self._reader: ReadOnlySource | None = None
         with self._errors(), ExitStack() as opened:
             exists = self.path.is_file()
             if not (exists or (create and not read_only)):
@@ -180,7 +180,7 @@ class Store:
     def _open_to_read(self, opened: ExitStack) -> None:
         if not os.access(self.path, os.R_OK):
             raise StoreError(f"You have no permission to read {self.path}. A store is private to its owner.")
-        reader = self._reader = opened.enter_context(closing(Reader(self.path, _BUSY_TIMEOUT_S)))
+        reader = self._reader = opened.enter_context(closing(ReadOnlySource(self.path, _BUSY_TIMEOUT_S)))
         self._connect(reader.uri, opened)
         self._check_format()
         if migrations.pending(Database(self._connection, execute_plugins=False)):

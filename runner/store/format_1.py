@@ -18,7 +18,7 @@ from answers join runs on runs.id = run where turns != '[]'
 """
 
 
-class _Turn(NamedTuple):
+class _StoredTurn(NamedTuple):
     key: str
     messages: list[str]
     """Their hashes."""
@@ -47,9 +47,9 @@ def derive_decisions(db: sqlite3.Connection) -> Iterator[tuple[str, str, str, bo
                 in_a_row = in_a_row + 1 if taken else 0
 
 
-def _attempts(turns: list[_Turn]) -> list[list[_Turn]]:
+def _attempts(turns: list[_StoredTurn]) -> list[list[_StoredTurn]]:
     """A conversation starts again after each overflow. A try with a raised cap replaces the one before."""
-    attempts: list[list[_Turn]] = []
+    attempts: list[list[_StoredTurn]] = []
     for turn in turns:
         before = attempts[-1][-1].messages if attempts else None
         if before == turn.messages:
@@ -77,22 +77,22 @@ class _Conversations:
             for turn in _attempts(self.turns(keys))[-1][-reprompts:]
         }
 
-    def turns(self, keys: str) -> list[_Turn]:
+    def turns(self, keys: str) -> list[_StoredTurn]:
         return [self._turn(key) for key in json.loads(keys)]
 
-    def with_overflow(self, attempt: list[_Turn]) -> list[_Turn]:
+    def with_overflow(self, attempt: list[_StoredTurn]) -> list[_StoredTurn]:
         """An attempt with the follow-up that ended it, which an answer does not list."""
         last = attempt[-1]
         query = "select model, endpoint, repeat from requests where key = ?"
         key = self._overflows.get((*(self._db.execute(query, [last.key]).fetchone() or ()), *last.messages))
         return [*attempt, self._turn(key)] if key else attempt
 
-    def is_follow_up(self, turn: _Turn, following: _Turn) -> bool:
+    def is_follow_up(self, turn: _StoredTurn, following: _StoredTurn) -> bool:
         """Whether a reply was answered by one message of the user's, and not by tool results."""
         added = following.messages[len(turn.messages) :]
         return len(added) == 2 and self._message(added[1])["role"] == "user"
 
-    def workflow_reprompts(self, attempt: list[_Turn], steps: int | None, reprompts: int) -> list[bool]:
+    def workflow_reprompts(self, attempt: list[_StoredTurn], steps: int | None, reprompts: int) -> list[bool]:
         """For each turn after the first, whether it is a reprompt and not the next step.
 
         A whole conversation has `steps` such steps, and ends in `reprompts` reprompts. Before that, a
@@ -110,10 +110,10 @@ class _Conversations:
         likeliest = sorted(range(own_step), key=lambda place: (known[place], -len(texts[place])))
         return [place not in (*likeliest[: steps - 1], own_step) for place in range(len(hashes))]
 
-    def _turn(self, key: str) -> _Turn:
+    def _turn(self, key: str) -> _StoredTurn:
         query = "select messages, finish from requests left join replies using (key) where key = ?"
         messages, finish = self._db.execute(query, [key]).fetchone() or ("[]", None)
-        return _Turn(key, json.loads(messages), finish == "length")
+        return _StoredTurn(key, json.loads(messages), finish == "length")
 
     def _message(self, message_hash: str) -> dict[str, str]:
         (text,) = self._db.execute("select message from messages where hash = ?", [message_hash]).fetchone()

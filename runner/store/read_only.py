@@ -19,7 +19,7 @@ def connect(uri: str, timeout_s: float) -> sqlite3.Connection:
     return sqlite3.connect(uri, timeout=timeout_s, isolation_level=None, uri=True)
 
 
-class Reader:
+class ReadOnlySource:
     """Finds the `uri` by which to read a database: the file itself if that can be done, else a copy."""
 
     def __init__(self, path: Path, timeout_s: float) -> None:

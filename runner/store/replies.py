@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 from runner.digest import canonical
-from runner.provider.call import Message, Reply, Request
+from runner.provider.call import Message, ProviderReply, Request
 from runner.store.database import Store
 from runner.text import encodable
 
@@ -66,7 +66,7 @@ def save_reply(
     key: str,
     model: str,
     raw: Mapping[str, Any],
-    reply: Reply,
+    reply: ProviderReply,
     *,
     cost_usd: float | None,
     price: Mapping[str, Any] | None,

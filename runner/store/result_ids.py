@@ -16,7 +16,7 @@ from runner.digest import canonical, digest
 from runner.store.records import LeaderboardRow
 
 Query = Callable[[str, Sequence[Any]], Iterable[Any]]
-Unanswered = Mapping[str, Sequence[Collection[int]]]
+UnansweredCases = Mapping[str, Sequence[Collection[int]]]
 """By task, positions in the selection for each of the task's rows, in the order of their labels."""
 
 _SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
@@ -31,7 +31,7 @@ class Fingerprint:
     result: str
     scored: int
     """Cases with all their repeats, summed over rows and tasks."""
-    unanswered: Unanswered
+    unanswered: UnansweredCases
 
 
 def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bool = False) -> Fingerprint:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from runner.store.database import Store
 
-State = Literal["untraced", "traced", "shared", "deleted"]
+UploadState = Literal["untraced", "traced", "shared", "deleted"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Upload:
     """A job's file of records, and its results."""
 
     job: str
-    state: State
+    state: UploadState
     """`untraced` if there may be a file whose id never came back. `shared` if the provider's job may be
     another store's, with the same requests, and so is never deleted."""
     account: str | None
@@ -29,7 +29,7 @@ def record(store: Store, upload: Upload) -> None:
         db.execute("insert into uploads values (?, ?, ?, ?, ?)", astuple(upload))
 
 
-def set_state(store: Store, job: str, state: State) -> None:
+def set_state(store: Store, job: str, state: UploadState) -> None:
     with store.writing() as db:
         db.execute("update uploads set state = ? where job = ?", [state, job])
 

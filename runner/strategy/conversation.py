@@ -10,8 +10,7 @@ from runner.ask.asker import Asker, ContextOverflow, Unanswered, spent_on_reason
 from runner.cases import Case
 from runner.parsing import parse
 from runner.prompting.record import ADMISSION, Record
-from runner.provider import call
-from runner.provider.call import Message
+from runner.provider.call import Message, ProviderReply
 from runner.scoring.answers import Answer, AnswerOutcome
 from runner.scoring.listed import listed, voted
 from runner.strategy.arguments import checked_messages, checked_parameters
@@ -38,13 +37,13 @@ class _Turn:
     messages: list[Message]
     parameters: Mapping[str, Any]
     sample: int
-    reply: call.Reply
+    reply: ProviderReply
     answer: Answer | None = None
     """Once it needs no more reprompts."""
     task: Task | None = None
 
 
-def read_answer(reply: call.Reply, task: Task, reprompts: int = 0) -> Answer:
+def read_answer(reply: ProviderReply, task: Task, reprompts: int = 0) -> Answer:
     cut_off = reply.finish == "length"
     outcome: AnswerOutcome
     if reply.finish == "content_filter":
@@ -208,7 +207,7 @@ class Conversation:
         if (turn := self._turns.get(returned) if isinstance(returned, Reply) else None) is None:
             turn = self._source_of(text)
         if turn is None:
-            return read_answer(call.Reply(text), self._task)
+            return read_answer(ProviderReply(text), self._task)
         part = None if text.strip() == turn.reply.text.strip() else text
         if part is not None or turn.task != self._task:
             turn = await self._protected(partial(self._conclude, turn, self._task, part))
@@ -239,12 +238,12 @@ class Conversation:
         )
 
 
-def _part_of(reply: call.Reply, text: str) -> call.Reply:
+def _part_of(reply: ProviderReply, text: str) -> ProviderReply:
     cut_off = reply.finish == "length" and reply.text.rstrip().endswith(text.rstrip())
-    return call.Reply(text, "length" if cut_off else "stop")
+    return ProviderReply(text, "length" if cut_off else "stop")
 
 
-def _text_turn(reply: call.Reply) -> Message:
+def _text_turn(reply: ProviderReply) -> Message:
     """Providers reject an empty turn."""
     return {"role": "assistant", "content": reply.text if reply.text.strip() else "(no answer)"}
 

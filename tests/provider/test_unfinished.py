@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from runner.provider.call import Failure, Reply, Usage
+from runner.provider.call import Failure, ProviderReply, Usage
 from runner.provider.model import Model, Provider
 from runner.provider.reply import read_reply
 from runner.provider.unfinished import unfinished
@@ -25,7 +25,7 @@ SERVED = Model("x/m", Provider("x", "x"), endpoint="http://127.0.0.1:1/v1", wind
     ],
 )
 def test_length_far_below_the_cap_is_an_overflow_if_the_prompt_can_be_the_cause(model, usage, overflows):
-    error = unfinished(model, Reply("- I", "length", usage=usage), 8192)
+    error = unfinished(model, ProviderReply("- I", "length", usage=usage), 8192)
     assert (error and error.failure) == (Failure.OVERFLOW if overflows else None)
 
 
@@ -38,7 +38,7 @@ def test_the_providers_own_finish_reason_tells_an_interruption(reason):
 
 def test_the_embedded_model_ending_a_loop_is_no_overflow():
     model = Model("embedded/m", Provider("embedded", "embedded", local=True), window=1000)
-    looped, filled = (Reply("- I", "length", usage=Usage(prompt, 40)) for prompt in (400, 960))
+    looped, filled = (ProviderReply("- I", "length", usage=Usage(prompt, 40)) for prompt in (400, 960))
     assert unfinished(model, looped, 256) is None
     assert unfinished(replace(model, window=None), looped, 256) is None
     assert unfinished(model, filled, 256).failure == Failure.OVERFLOW

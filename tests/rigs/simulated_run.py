@@ -9,7 +9,7 @@ from runner.cases import Case
 from runner.codes import Vocabulary, load_vocabulary
 from runner.digest import digest
 from runner.matching import Matcher
-from runner.provider.call import Reply, Request, Usage
+from runner.provider.call import ProviderReply, Request, Usage
 from runner.scoring.answers import AnswerOutcome, ScoredAnswer, ScoredItem
 from runner.scoring.counts import count
 from runner.scoring.scorer import WRITTEN, Scorer
@@ -144,7 +144,7 @@ def _answers(
 def _exchange(store: Store, model: str, question: str, text: str, cost_usd: float) -> str:
     request = Request(model, None, ({"role": "user", "content": question},), {"max_tokens": 8000})
     raw = {"choices": [{"finish_reason": "stop", "message": {"role": "assistant", "content": text}}]}
-    reply = Reply(text, usage=Usage(2000, 300), model_version=f"{model.rpartition('/')[2]}-0001")
+    reply = ProviderReply(text, usage=Usage(2000, 300), model_version=f"{model.rpartition('/')[2]}-0001")
     replies.save_request(store, request)
     replies.save_reply(store, request.key, model, raw, reply, cost_usd=cost_usd, price=None, batch=False)
     return request.key

@@ -12,7 +12,7 @@ from runner.cli import main
 from runner.codes import load_vocabulary
 from runner.matching import Matcher
 from runner.parsing import parse
-from runner.provider.call import Reply, Request
+from runner.provider.call import ProviderReply, Request
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.scorer import Scorer
 from runner.store import Store, replies, runs
@@ -90,7 +90,7 @@ def _answer(store, row, case, repeat, said, scorer):
             row.model, None, ({"role": "user", "content": f"{case.id} {case.note}"},), {}, repeat
         )
         raw = {"choices": [{"message": {"content": said.text}}]}
-        reply = Reply(said.text, model_version="version-2026-01")
+        reply = ProviderReply(said.text, model_version="version-2026-01")
         replies.save_request(store, request)
         replies.save_reply(
             store, request.key, row.model, raw, reply, cost_usd=said.cost_usd, price=None, batch=False

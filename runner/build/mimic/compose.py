@@ -1,9 +1,9 @@
-"""Turn a stay's record into a case."""
+"""Turn the details of a stay into a case."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from runner.build.mimic.records import Record
+from runner.build.mimic.details import StayDetails
 from runner.build.mimic.splits import Placement
 from runner.cases.case import Case
 from runner.cases.subgroups import age_band
@@ -18,9 +18,9 @@ _UNKNOWN = "unknown"
 
 
 def compose(
-    record: Record, placement: Placement, *, note: str, chapters: Mapping[str, str], restricted: bool
+    stay: StayDetails, placement: Placement, *, note: str, chapters: Mapping[str, str], restricted: bool
 ) -> Case:
-    facts = record.facts
+    facts = stay.facts
     groups = {name: (facts[name] if facts[name] not in (None, "?") else _UNKNOWN,) for name in _GROUPS}
     groups["age_band"] = (age_band(facts["age"]) or _UNKNOWN,)
     groups["died_in_hospital"] = ({0: "no", 1: "yes"}.get(facts["died"], _UNKNOWN),)
@@ -28,18 +28,18 @@ def compose(
     several: dict[str, tuple[str, ...]] = {
         "service": tuple(facts["service"]) or (_UNKNOWN,),
         "care_unit": tuple(facts["care_unit"]) or (_UNKNOWN,),
-        "late_first_batch": tuple(task for task in placement.tasks if task in record.late),
+        "late_first_batch": tuple(task for task in placement.tasks if task in stay.late),
         "no_note": () if note else ("yes",),
     }
     return Case(
-        id=str(record.id),
+        id=str(stay.id),
         patient=str(placement.patient),
-        gold={task: record.gold[task] for task in placement.tasks},
+        gold={task: stay.gold[task] for task in placement.tasks},
         profile={name: facts[name] for name in _PROFILE if facts[name] is not None},
         note=note,
-        labs=record.labs,
-        radiology=record.radiology,
-        history=record.history,
+        labs=stay.labs,
+        radiology=stay.radiology,
+        history=stay.history,
         groups={**groups, **{name: values for name, values in several.items() if values}},
         restricted=restricted,
     )

@@ -16,7 +16,7 @@ from runner.build.mimic.pieces import Header, Piece, TableReader
 from runner.build.mimic.tables import COLUMNS
 from runner.errors import InputError
 
-Progress = Callable[[str, int, int], None]
+OnStep = Callable[[str, int, int], None]
 """Called with a step's name, how much of it is done, and its total."""
 
 _MEMORY_LIMIT = "1500MB"
@@ -33,12 +33,12 @@ class Database:
         connection: duckdb.DuckDBPyConnection,
         work: Path,
         files: Mapping[str, Path],
-        progress: Progress | None,
+        progress: OnStep | None,
     ) -> None:
         self._connection = connection
         self._work = work
         self._files = files
-        self.progress: Progress = progress or (lambda step, done, total: None)
+        self.progress: OnStep = progress or (lambda step, done, total: None)
         self.checksums: dict[str, str] = {}
         """Of each table that has been read."""
 
@@ -112,7 +112,7 @@ def check_columns(files: Mapping[str, Path]) -> None:
 
 
 @contextmanager
-def open_database(work: Path, files: Mapping[str, Path], progress: Progress | None) -> Iterator[Database]:
+def open_database(work: Path, files: Mapping[str, Path], progress: OnStep | None) -> Iterator[Database]:
     """A failed write leaves as an `OSError`, as Python's own would."""
     settings: dict[str, Any] = {
         "memory_limit": _MEMORY_LIMIT,

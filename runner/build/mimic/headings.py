@@ -64,7 +64,7 @@ _WORDS = re.compile(r"[a-z0-9]+|___")
 _BLANK = re.compile(r"_{2,}")
 
 
-class Kind(Enum):
+class LineKind(Enum):
     TEXT = auto()
     UNKNOWN = auto()
     """Capitalised and followed by a colon, but on no list."""
@@ -80,11 +80,11 @@ class Kind(Enum):
     BACK_TO_ADMISSION = auto()
 
 
-_LANDMARKS: dict[str, str | Kind] = {
+_LANDMARKS: dict[str, str | LineKind] = {
     **{pattern: title for title, pattern in _TITLES.items()},
-    _CLOSING: Kind.CLOSING,
-    _HOME_MEDICATIONS: Kind.HOME_MEDICATIONS,
-    _ADMISSION + "(?: vitals| vital signs| vs)?": Kind.BACK_TO_ADMISSION,
+    _CLOSING: LineKind.CLOSING,
+    _HOME_MEDICATIONS: LineKind.HOME_MEDICATIONS,
+    _ADMISSION + "(?: vitals| vital signs| vs)?": LineKind.BACK_TO_ADMISSION,
 }
 _LANDMARK = re.compile("|".join(f"({pattern})" for pattern in _LANDMARKS))
 _MEANINGS = list(_LANDMARKS.values())
@@ -96,7 +96,7 @@ def split_heading(line: str) -> tuple[str, bool, str] | None:
     if " - " in head:
         before, _, after = line.partition(" - ")
         found = landmark(before[:_LONGEST_HEADING], True)
-        if isinstance(found, str) or found is Kind.CLOSING:
+        if isinstance(found, str) or found is LineKind.CLOSING:
             return before, True, after.strip()
     if len(head) > _LONGEST_HEADING:
         return None
@@ -106,36 +106,36 @@ def split_heading(line: str) -> tuple[str, bool, str] | None:
 
 
 @lru_cache(maxsize=8192)
-def landmark(head: str, has_colon: bool) -> str | Kind | None:
+def landmark(head: str, has_colon: bool) -> str | LineKind | None:
     """The standard title of the section that `head` names, or the kind of another known heading."""
     name = _name(head)
     found = _LANDMARK.fullmatch(name)
     if not found or not found.lastindex or (not has_colon and name in ("cc", "pe")):  # A unit and a disease.
         return None
     meaning = _MEANINGS[found.lastindex - 1]
-    return None if meaning is Kind.BACK_TO_ADMISSION and not has_colon and head.islower() else meaning
+    return None if meaning is LineKind.BACK_TO_ADMISSION and not has_colon and head.islower() else meaning
 
 
 @lru_cache(maxsize=8192)
-def shape(head: str, has_colon: bool) -> Kind:
+def shape(head: str, has_colon: bool) -> LineKind:
     """How much like a heading `head` is, given that it is no landmark."""
     if not (has_colon or head.isupper() or head.istitle()):
-        return Kind.TEXT
+        return LineKind.TEXT
     name = _name(head)
     words = name.count(" ") + 1
     listed = not has_colon and (name[:1].isdigit() or head.lstrip().startswith("- "))
     if not name or listed or words > _MOST_WORDS + 4 or _HARMLESS.fullmatch(name):
-        return Kind.TEXT
+        return LineKind.TEXT
     if _TELLING.search(name):
-        return Kind.TELLING
+        return LineKind.TELLING
     if _STUDIES.fullmatch(name):
-        return Kind.STUDIES
+        return LineKind.STUDIES
     if _LEAD_IN.search(name):
-        return Kind.TEXT
+        return LineKind.TEXT
     if not has_colon:
-        return Kind.DOUBTFUL if head.isupper() and words > 1 else Kind.TEXT
+        return LineKind.DOUBTFUL if head.isupper() and words > 1 else LineKind.TEXT
     capitalised = all(word[0].isupper() for word in head.split() if len(word) > 3 and word[0].isalpha())
-    return Kind.UNKNOWN if capitalised and head[0].isupper() else Kind.DOUBTFUL
+    return LineKind.UNKNOWN if capitalised and head[0].isupper() else LineKind.DOUBTFUL
 
 
 def _name(head: str) -> str:

@@ -12,12 +12,12 @@ from typing import Any, Literal
 from runner.build.mimic import cohort, sampling
 from runner.build.mimic.compact_labs import LabsForm
 from runner.build.mimic.compose import compose, triage_note
-from runner.build.mimic.database import Database, Progress, check_columns, open_database
+from runner.build.mimic.database import Database, OnStep, check_columns, open_database
+from runner.build.mimic.details import load_details, stay_details
 from runner.build.mimic.drugs import classify_orders, read_drug_rows
 from runner.build.mimic.ids import read_ids
 from runner.build.mimic.lab_items import code_lab_items
 from runner.build.mimic.maps import load_maps
-from runner.build.mimic.records import load_details, records
 from runner.build.mimic.sections import admission_note
 from runner.build.mimic.sources import is_open_demo
 from runner.build.mimic.splits import Placement, eligible_stays, place
@@ -49,7 +49,7 @@ def build_mimic(
     shared_test: bool = False,
     train: bool = True,
     drugs: Path | None = None,
-    progress: Progress | None = None,
+    progress: OnStep | None = None,
 ) -> dict[str, Any]:
     """Build the dataset `out` from the MIMIC-IV folders beneath `root`, and return its manifest.
 
@@ -153,15 +153,15 @@ def _write(
     notes = dict.fromkeys(("summaries", "no_admission_section", "from_triage", "no_note"), 0)
     with ExitStack() as stack:
         files = {split: stack.enter_context((staging / f"{split}.jsonl").open("wb")) for split in splits}
-        for done, record in enumerate(records(db, placements, labs), 1):
-            note = admission_note(record.summary, paper=paper) if record.summary else ""
-            notes["summaries"] += bool(record.summary)
-            notes["no_admission_section"] += bool(record.summary and not note)
+        for done, stay in enumerate(stay_details(db, placements, labs), 1):
+            note = admission_note(stay.summary, paper=paper) if stay.summary else ""
+            notes["summaries"] += bool(stay.summary)
+            notes["no_admission_section"] += bool(stay.summary and not note)
             if not note:
-                note = triage_note(record.triage, record.home_medications)
+                note = triage_note(stay.triage, stay.home_medications)
                 notes["from_triage" if note else "no_note"] += 1
-            placement = placements[record.id]
-            case = compose(record, placement, note=note, chapters=chapters, restricted=restricted)
+            placement = placements[stay.id]
+            case = compose(stay, placement, note=note, chapters=chapters, restricted=restricted)
             files[placement.split].write(case_line(case))
             count = counts[placement.split]
             count["stays"] += 1

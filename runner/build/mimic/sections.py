@@ -12,7 +12,7 @@ from runner.build.mimic.headings import (
     PAST,
     PRESENT_ILLNESS,
     RESULTS,
-    Kind,
+    LineKind,
     landmark,
     shape,
     split_heading,
@@ -67,7 +67,7 @@ class _Splitter:
         if line and (heading := split_heading(line)):
             head, has_colon, rest = heading
             kind = landmark(head, has_colon)
-            if kind is Kind.HOME_MEDICATIONS and not self._late:
+            if kind is LineKind.HOME_MEDICATIONS and not self._late:
                 kind = MEDICATIONS
             if isinstance(kind, str) and self._may_open(kind, head, rest):
                 self._open(kind)
@@ -75,28 +75,28 @@ class _Splitter:
                     self._keep(rest)
                 self._after_gap = False
                 return
-            if kind is Kind.CLOSING:
+            if kind is LineKind.CLOSING:
                 self._close()
-            elif kind is Kind.BACK_TO_ADMISSION and self._section == EXAM:
+            elif kind is LineKind.BACK_TO_ADMISSION and self._section == EXAM:
                 self._keeping, self._has_vitals = True, False
             elif self._section not in (None, RESULTS, COURSE):
                 kind = kind or shape(head, has_colon)
                 if self._ends_section(kind, alone=not rest):
                     self._keeping = False
-                    if kind is Kind.STUDIES:  # "On admission" beneath it no longer means the exam.
+                    if kind is LineKind.STUDIES:  # "On admission" beneath it no longer means the exam.
                         self._section = None
         if self._keeping:
             self._keep(line)
         self._after_gap = not line.strip(_RULE)
 
-    def _ends_section(self, kind: str | Kind, *, alone: bool) -> bool:
-        if kind is Kind.STUDIES:
+    def _ends_section(self, kind: str | LineKind, *, alone: bool) -> bool:
+        if kind is LineKind.STUDIES:
             return alone or self._section not in (PRESENT_ILLNESS, PAST)
-        if kind is Kind.UNKNOWN:  # An exam is made of lines such as "Left Hand: warm".
+        if kind is LineKind.UNKNOWN:  # An exam is made of lines such as "Left Hand: warm".
             return alone or (self._after_gap and self._section != EXAM)
-        if kind is Kind.DOUBTFUL:
+        if kind is LineKind.DOUBTFUL:
             return alone and self._after_gap
-        return isinstance(kind, str) or kind is Kind.TELLING
+        return isinstance(kind, str) or kind is LineKind.TELLING
 
     def _may_open(self, title: str, head: str, rest: str) -> bool:
         if title in (RESULTS, COURSE):

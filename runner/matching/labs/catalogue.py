@@ -1,4 +1,4 @@
-"""Find the test or the panel that one reading names."""
+"""Find the test or the panel that some terms name."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 
 from runner.codes.pool import Pool
 from runner.matching.index import Name, NameIndex
-from runner.matching.labs.names import Entry, known_entries, panel_entries, pool_entries
-from runner.matching.labs.terms import Reading, addable_terms, kind, read, role
+from runner.matching.labs.names import LabName, known_entries, panel_entries, pool_entries
+from runner.matching.labs.terms import LabTerms, addable_terms, kind, read, role
 from runner.matching.match import OUTSIDE, PANEL, UNRECORDED, Match, similarity
 
 _MOST_COST = 0.65
@@ -17,7 +17,7 @@ _MISSING_FACET, _OPPOSITE_FACET, _UNCOMMON = 0.08, 0.1, 0.03
 
 @dataclass(frozen=True, slots=True)
 class Fit:
-    entry: Entry
+    entry: LabName
     cost: float
     """Of the differences in analyte and specimen."""
     reluctance: float
@@ -26,7 +26,7 @@ class Fit:
 
 
 class Entries:
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[LabName]) -> None:
         self._entries = list(entries)
         analytes = (entry.name.analyte for entry in self._entries)
         self.index = NameIndex.of(
@@ -35,7 +35,7 @@ class Entries:
         )
         self._usable = self.index.terms | addable_terms()
 
-    def fits(self, asked: Reading) -> list[Fit]:
+    def fits(self, asked: LabTerms) -> list[Fit]:
         """The best first."""
         if not self._usable.issuperset(asked.analyte):
             return []
@@ -53,7 +53,7 @@ class Catalogue:
         self.entries = Entries([*panel_entries(), *pool_entries(pool)])
         self.find = lru_cache(maxsize=4096)(self._find)
 
-    def _find(self, asked: Reading, panels: bool = True) -> Match | None:
+    def _find(self, asked: LabTerms, panels: bool = True) -> Match | None:
         """None if it names nothing that we know. A match has no codes if the pool lacks what it names."""
         fits = [fit for fit in self.entries.fits(asked) if panels or not fit.entry.members]
         if fits and (panel := fits[0].entry).members:
@@ -89,7 +89,7 @@ def joined(matches: Iterable[Match | None]) -> Match | None:
     return Match(codes, method, min(match.similarity for match in coded), tuple(related))
 
 
-def _test(asked: Reading, fits: list[Fit]) -> Match:
+def _test(asked: LabTerms, fits: list[Fit]) -> Match:
     best = fits[0].entry
     siblings = (
         fit.entry.code
@@ -102,17 +102,17 @@ def _test(asked: Reading, fits: list[Fit]) -> Match:
     return Match((best.code,), method, fits[0].similarity, tuple(dict.fromkeys(siblings)))
 
 
-def _lacking(asked: Reading, known: list[Fit]) -> Match:
+def _lacking(asked: LabTerms, known: list[Fit]) -> Match:
     codes = dict.fromkeys(fit.entry.code for fit in known)
     unrecorded = _is_unrecorded(asked) or any(_is_unrecorded(fit.entry.name) for fit in known[:1])
     return Match((), UNRECORDED if unrecorded else OUTSIDE, 0.0, tuple(codes))
 
 
-def _is_unrecorded(name: Reading) -> bool:
+def _is_unrecorded(name: LabTerms) -> bool:
     return not name.analyte.isdisjoint(role("unrecorded"))
 
 
-def _fit(asked: Reading, entry: Entry) -> Fit | None:
+def _fit(asked: LabTerms, entry: LabName) -> Fit | None:
     name = entry.name
     addable = role("addable") | role("addable to a panel" if entry.members else "addable to a test")
     for term in sorted(name.analyte):
@@ -144,7 +144,7 @@ def _opposed(asked: frozenset[str], name: frozenset[str]) -> bool:
     return any({kind(term) for term in asked - name} & {kind(term) for term in name - asked})
 
 
-def _specimen_cost(asked: Reading, name: Reading) -> float:
+def _specimen_cost(asked: LabTerms, name: LabTerms) -> float:
     if asked.specimen == name.specimen:
         return 0.0
     if not asked.specimen:
@@ -156,7 +156,7 @@ def _specimen_cost(asked: Reading, name: Reading) -> float:
     return role("body fluid").get(asked.specimen, 1.0) if name.specimen == "fluid" else 1.0
 
 
-def _reluctance(asked: Reading, entry: Entry) -> float:
+def _reluctance(asked: LabTerms, entry: LabName) -> float:
     cost = _MISSING_FACET * len(asked.facets - entry.name.facets)
     cost += _OPPOSITE_FACET * _opposed(asked.facets, entry.name.facets)
     if entry.routine is None or not entry.reported:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from runner.matching.labs.catalogue import Catalogue, joined
-from runner.matching.labs.terms import kind, reading, role
+from runner.matching.labs.terms import kind, lab_terms, role
 from runner.matching.match import PANEL, Match
 from runner.phrases.clauses import JOINS, Clause, read_clauses
 from runner.phrases.normaliser import SEMICOLON
@@ -16,7 +16,7 @@ _LONGEST_NAME = 6
 
 
 @dataclass(slots=True)
-class _Part:
+class _ListPart:
     link: str
     terms: list[str]
     asides: list[list[Clause]] = field(default_factory=list)
@@ -29,9 +29,9 @@ def read_order(catalogue: Catalogue, terms: list[str]) -> Match | None:
     return _list(catalogue, [clause for clause in clauses if not clause.negated], "")
 
 
-def _parts(clauses: Sequence[Clause]) -> list[_Part]:
+def _parts(clauses: Sequence[Clause]) -> list[_ListPart]:
     """The members of a list. Brackets and reasons are asides of the member before them."""
-    parts = [_Part("head", clauses[0].terms)]
+    parts = [_ListPart("head", clauses[0].terms)]
     for at, clause in enumerate(clauses[1:], 1):
         asides = parts[-1].asides
         inside = clause.bracketed and not clauses[0].bracketed
@@ -39,7 +39,7 @@ def _parts(clauses: Sequence[Clause]) -> list[_Part]:
         reason = next((aside[0] for aside in asides if aside[0].link not in ("bracket", "means")), None)
         resumes = not reason or any(later.cue == reason.cue for later in clauses[at + 1 : at + 2])
         if not inside and (clause.cue == (SEMICOLON,) or (clause.link in _LISTS and resumes)):
-            parts.append(_Part(clause.link, clause.terms))
+            parts.append(_ListPart(clause.link, clause.terms))
         elif asides and clause.link in _LISTS:
             asides[-1].append(clause)
         else:
@@ -49,8 +49,8 @@ def _parts(clauses: Sequence[Clause]) -> list[_Part]:
 
 def _list(catalogue: Catalogue, clauses: Sequence[Clause], specimen: str) -> Match | None:
     parts = _parts(clauses)
-    if parts[-1].link == "comma" and not reading(parts[-1].terms).analyte:  # "Sodium and creatinine, urine"
-        specimen = reading(parts[-1].terms).specimen or specimen
+    if parts[-1].link == "comma" and not lab_terms(parts[-1].terms).analyte:  # "Sodium and creatinine, urine"
+        specimen = lab_terms(parts[-1].terms).specimen or specimen
     parts = _merged(catalogue, parts, specimen)
     found: list[Match | None] = []
     before: list[str] = []
@@ -59,7 +59,7 @@ def _list(catalogue: Catalogue, clauses: Sequence[Clause], specimen: str) -> Mat
             continue
         before = _completed(catalogue, part.terms, before, parts[at + 1 :], specimen)
         found.append(_with_asides(catalogue, replace(part, terms=before), specimen))
-        named = reading(before)
+        named = lab_terms(before)
         if named.specimen:
             passes_on = named.specimen in role("shared specimen") and named.analyte.isdisjoint(
                 role("own specimen")
@@ -68,18 +68,18 @@ def _list(catalogue: Catalogue, clauses: Sequence[Clause], specimen: str) -> Mat
     return joined(found)
 
 
-def _merged(catalogue: Catalogue, parts: list[_Part], specimen: str) -> list[_Part]:
+def _merged(catalogue: Catalogue, parts: list[_ListPart], specimen: str) -> list[_ListPart]:
     """The parts, with those that make up one name put together."""
-    merged: list[_Part] = []
+    merged: list[_ListPart] = []
     for part in parts:
         merged.append(part)
         while len(merged) > 1 and _continues(catalogue, merged[-2], merged[-1], specimen):
             last, first = merged.pop(), merged.pop()
-            merged.append(_Part(first.link, first.terms + last.terms, first.asides + last.asides))
+            merged.append(_ListPart(first.link, first.terms + last.terms, first.asides + last.asides))
     return merged
 
 
-def _continues(catalogue: Catalogue, last: _Part, part: _Part, specimen: str) -> bool:
+def _continues(catalogue: Catalogue, last: _ListPart, part: _ListPart, specimen: str) -> bool:
     """Whether a part belongs to the name before it: "Cholesterol, LDL", "kappa/lambda ratio"."""
     terms = part.terms
     if "~ratio" in terms and _codes(catalogue, last.terms + terms, specimen):
@@ -99,7 +99,7 @@ def _continues(catalogue: Catalogue, last: _Part, part: _Part, specimen: str) ->
 
 
 def _completed(
-    catalogue: Catalogue, terms: list[str], before: list[str], later: list[_Part], specimen: str
+    catalogue: Catalogue, terms: list[str], before: list[str], later: list[_ListPart], specimen: str
 ) -> list[str]:
     """A part's terms, with those that it leaves to its neighbours."""
     kinds = set(map(kind, terms))
@@ -117,11 +117,11 @@ def _completed(
     return terms
 
 
-def _with_asides(catalogue: Catalogue, part: _Part, specimen: str) -> Match | None:
+def _with_asides(catalogue: Catalogue, part: _ListPart, specimen: str) -> Match | None:
     """Asides may qualify the name, "Phenytoin - free", or list its tests, "Tumor markers (CEA, AFP)"."""
     terms, details = part.terms, []
     for aside in part.asides:
-        bare = not reading(terms).analyte  # "Stool for occult blood"
+        bare = not lab_terms(terms).analyte  # "Stool for occult blood"
         if not bare and aside[0].link not in (*_DETAILS, "means"):
             break
         if len(aside) == 1:
@@ -141,7 +141,7 @@ def _with_asides(catalogue: Catalogue, part: _Part, specimen: str) -> Match | No
     own = own or _run_together(catalogue, terms, specimen)
     if own and own.method not in (PANEL, "list") and not role("heading").keys() >= set(terms):
         return own
-    specimen = reading(terms).specimen or specimen
+    specimen = lab_terms(terms).specimen or specimen
     listed = (_list(catalogue, aside, specimen) for aside in details if own or not _qualifies(aside[0].terms))
     found = joined([own, *listed]) if own else next(filter(None, listed), None)
     if (
@@ -174,7 +174,7 @@ def _shares_a_kind(terms: list[str], others: list[str]) -> bool:
 
 def _find(catalogue: Catalogue, terms: list[str], specimen: str) -> Match | None:
     """`specimen` is a neighbour's. It holds if the terms name none, and the test is done on it."""
-    asked = reading(terms)
+    asked = lab_terms(terms)
     shared = catalogue.find(replace(asked, specimen=specimen)) if specimen and not asked.specimen else None
     return shared or catalogue.find(asked)
 
@@ -187,7 +187,7 @@ def _codes(catalogue: Catalogue, terms: list[str], specimen: str) -> tuple[str, 
 
 def _run_together(catalogue: Catalogue, terms: list[str], specimen: str) -> Match | None:
     """Tests with nothing between them, "PT INR PTT", provided that every word belongs to one."""
-    asked = reading(terms)
+    asked = lab_terms(terms)
     if "~ratio" in terms or not role("never run together").keys().isdisjoint(terms):
         return None
     words = [term for term in terms if term in asked.analyte]

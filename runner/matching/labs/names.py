@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from runner.codes.loinc import CommonTest, common_tests, other_codes
 from runner.codes.pool import Pool
 from runner.codes.tables import alternatives, read_table
-from runner.matching.labs.terms import TABLES, Reading, kind, read, role
+from runner.matching.labs.terms import TABLES, LabTerms, kind, read, role
 
 _LONG_NAME = re.compile(
     r"(?P<component>.+?)(?: \[(?P<property>[^\]]*)\](?P<more>.*?))?"
@@ -20,10 +20,10 @@ _ASIDE = re.compile(r"\s\(([^)]*)\)")
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LabName:
     """One name of a test, or of a panel."""
 
-    name: Reading
+    name: LabTerms
     code: str = ""
     routine: int | None = None
     """The test's place in the table of common tests."""
@@ -34,28 +34,28 @@ class Entry:
     """Terms that go without saying: "hepatitis C" is the antibody test."""
 
 
-def panel_entries() -> Iterator[Entry]:
+def panel_entries() -> Iterator[LabName]:
     for specimens, names, members in read_table(TABLES / "panels.tsv"):
         for specimen in alternatives(specimens):
             place = -2 if specimen == "unstated" else -1  # Before the panel for blood, and before any test.
             for name in alternatives(names):
-                yield Entry(
+                yield LabName(
                     replace(read(name), specimen=specimen), "", place, False, (*alternatives(members),)
                 )
 
 
-def known_entries() -> Iterator[Entry]:
+def known_entries() -> Iterator[LabName]:
     for place, test in enumerate(common_tests()):
         name = _common_name(test)
         for each in (name, *(replace(read(label), specimen=name.specimen) for label in test.names)):
-            yield Entry(each, test.code, place)
+            yield LabName(each, test.code, place)
     for code, other in other_codes().items():
         if not other.is_panel:
             name = read(other.name)
-            yield Entry(replace(name, specimen=name.specimen or "blood"), code)
+            yield LabName(replace(name, specimen=name.specimen or "blood"), code)
 
 
-def pool_entries(pool: Pool) -> Iterator[Entry]:
+def pool_entries(pool: Pool) -> Iterator[LabName]:
     common = {test.code: (place, test) for place, test in enumerate(common_tests())}
     further = {code: alternatives(listed) for code, listed in read_table(TABLES / "names.tsv")}
     for code, title in pool.titles.items():
@@ -64,7 +64,7 @@ def pool_entries(pool: Pool) -> Iterator[Entry]:
         if not test or title != test.title:
             names += _long_name(title)
         facets = frozenset[str]().union(*(name.facets for name in names))
-        first = names[0] if names else Reading(frozenset(), "any", facets)
+        first = names[0] if names else LabTerms(frozenset(), "any", facets)
         ours = [*(test.names if test else ()), *further.get(code, ())]
         implied = dict.fromkeys(names, frozenset[str]())
         for text in dict.fromkeys([*ours, *pool.names.get(code, ())]):
@@ -78,10 +78,10 @@ def pool_entries(pool: Pool) -> Iterator[Entry]:
         for name, unsaid in implied.items():
             if name.analyte:
                 own = facets.union(facet for facet in name.facets if kind(facet) not in settled)
-                yield Entry(replace(name, facets=own), code, place, bool(pool.paths), implied=unsaid)
+                yield LabName(replace(name, facets=own), code, place, bool(pool.paths), implied=unsaid)
 
 
-def _label(text: str, title: Reading) -> Reading:
+def _label(text: str, title: LabTerms) -> LabTerms:
     """Brackets give a fluid, or repeat the name, or name a neighbour: "INR(PT)"."""
     bare = read(_BRACKETS.sub(" ", text).strip())
     # A label's fluid may be the bench's and not the test's: "Creatinine, Serum (Urine)".
@@ -89,14 +89,14 @@ def _label(text: str, title: Reading) -> Reading:
     label = read(text) if is_vague or not bare.analyte else bare
     analyte, specimen = bare.analyte or label.analyte, label.specimen if is_vague else ""
     inherited = title.analyte.intersection(role("inherited")) if analyte else frozenset()
-    return Reading(analyte | inherited, specimen or title.specimen, label.facets)
+    return LabTerms(analyte | inherited, specimen or title.specimen, label.facets)
 
 
-def _common_name(test: CommonTest) -> Reading:
+def _common_name(test: CommonTest) -> LabTerms:
     return read(f"{test.analyte} ({test.detail}) ({test.specimen})")
 
 
-def _long_name(title: str) -> list[Reading]:
+def _long_name(title: str) -> list[LabTerms]:
     """LOINC's "Component [Property] in System by Method --timing", with and without its asides."""
     parts = _LONG_NAME.fullmatch(title.removeprefix("Deprecated "))
     if not parts or parts["property"] == "Susceptibility":
@@ -123,7 +123,7 @@ def _long_name(title: str) -> list[Reading]:
     names = [read(wording) for wording in dict.fromkeys(wordings)]
     specimen = system.specimen or ("other" if system.analyte - {"rbc"} else names[0].specimen or "blood")
     specimen = "any" if parts["system"] == "Specimen" else specimen
-    return [Reading(name.analyte | added, specimen, name.facets | facets) for name in names if name.analyte]
+    return [LabTerms(name.analyte | added, specimen, name.facets | facets) for name in names if name.analyte]
 
 
 def _component(component: str, measure: str) -> tuple[str, set[str]]:

@@ -32,7 +32,7 @@ _PATTERNS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class LabTerms:
     analyte: frozenset[str]
     specimen: str
     """Empty if none is named."""
@@ -83,21 +83,21 @@ def _roles() -> list[tuple[str, ...]]:
     return read_table(TABLES / "roles.tsv", columns=3)
 
 
-def reading(terms: Iterable[str]) -> Reading:
+def lab_terms(terms: Iterable[str]) -> LabTerms:
     links = role("link")
-    return _reading(tuple(term for term in terms if term not in MARKS and term not in links))
+    return _lab_terms(tuple(term for term in terms if term not in MARKS and term not in links))
 
 
 @lru_cache(maxsize=8192)
-def _reading(found: tuple[str, ...]) -> Reading:
+def _lab_terms(found: tuple[str, ...]) -> LabTerms:
     # "Blood" and "fluid" say least: "blood urea nitrogen, urine", "fluid, pleural".
     specimens = sorted((term[1:] for term in found if term[0] == "@"), key=("blood", "fluid").count)
     analyte = frozenset(term for term in found if term[0] not in "@~")
     if not analyte and {"@blood", "@urine"} <= set(found):  # "Blood (urine)"
         analyte = frozenset({"occult"})
-    return Reading(analyte, next(iter(specimens), ""), frozenset(term for term in found if term[0] == "~"))
+    return LabTerms(analyte, next(iter(specimens), ""), frozenset(term for term in found if term[0] == "~"))
 
 
 @lru_cache(maxsize=8192)
-def read(text: str) -> Reading:
-    return reading(normaliser().terms(text))
+def read(text: str) -> LabTerms:
+    return lab_terms(normaliser().terms(text))

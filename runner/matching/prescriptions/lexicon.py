@@ -30,7 +30,7 @@ class Entry:
     words: _Words = ()
 
 
-class Lexicon:
+class DrugLexicon:
     """A name becomes the term of its entry, such as `@41`, and a route one such as `~oral`."""
 
     def __init__(self, pool: Pool) -> None:

@@ -4,8 +4,8 @@ from collections import Counter
 from functools import cached_property
 
 from runner.codes.pool import Pool
-from runner.matching.prescriptions.lexicon import Lexicon
-from runner.matching.prescriptions.orders import Reading, read_orders
+from runner.matching.prescriptions.lexicon import DrugLexicon
+from runner.matching.prescriptions.orders import PhraseOrders, read_orders
 from runner.matching.prescriptions.routes import tokens
 
 _SHORTEST_UNKNOWN = 5
@@ -13,7 +13,7 @@ _SHORTEST_UNKNOWN = 5
 
 
 class NameMap:
-    def __init__(self, pool: Pool, lexicon: Lexicon) -> None:
+    def __init__(self, pool: Pool, lexicon: DrugLexicon) -> None:
         self._lexicon = lexicon
         self._classes: dict[str, set[str]] = {}
         for code, names in pool.names.items():
@@ -27,19 +27,19 @@ class NameMap:
         """The classes of the bare generic name, or else those that the product's names agree on."""
         return (self.named(min(drugs)) if len(drugs) == 1 else ()) or self._agreed.get(drugs, ())
 
-    def of_unknown(self, reading: Reading) -> tuple[str, ...]:
+    def of_unknown(self, ordered: PhraseOrders) -> tuple[str, ...]:
         """The classes of a name that only the map knows."""
-        if len("".join(reading.unknown)) < _SHORTEST_UNKNOWN:
+        if len("".join(ordered.unknown)) < _SHORTEST_UNKNOWN:
             return ()
-        return self._agreed.get(frozenset(reading.unknown), ())
+        return self._agreed.get(frozenset(ordered.unknown), ())
 
     @cached_property
     def _agreed(self) -> dict[frozenset[str], tuple[str, ...]]:
         """The classes given more than half as often as the commonest, which outvotes stray errors."""
         votes: dict[frozenset[str], Counter[str]] = {}
         for name, codes in self._classes.items():
-            reading = read_orders(tokens(name), self._lexicon)
-            votes.setdefault(reading.drugs or frozenset(reading.unknown), Counter()).update(codes)
+            ordered = read_orders(tokens(name), self._lexicon)
+            votes.setdefault(ordered.drugs or frozenset(ordered.unknown), Counter()).update(codes)
         return {
             key: tuple(sorted(code for code, count in counts.items() if 2 * count > max(counts.values())))
             for key, counts in votes.items()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from runner.matching.prescriptions.lexicon import Entry, Lexicon
+from runner.matching.prescriptions.lexicon import DrugLexicon, Entry
 from runner.matching.prescriptions.routes import ROUTE, routes_in
 from runner.phrases.clauses import JOINS, Clause, read_clauses
 from runner.phrases.normaliser import SEMICOLON
@@ -22,7 +22,7 @@ class Order:
 
 
 @dataclass(slots=True)
-class Reading:
+class PhraseOrders:
     orders: list[Order] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     """The words that might name a drug: those of no name, dose, route or schedule, outside any reason."""
@@ -32,17 +32,17 @@ class Reading:
         return frozenset(drug for order in self.orders for drug in order.entry.drugs)
 
 
-def read_orders(found: Sequence[str], lexicon: Lexicon) -> Reading:
+def read_orders(found: Sequence[str], lexicon: DrugLexicon) -> PhraseOrders:
     """What the tokens of a phrase order, as written. A fixed combination is one order."""
-    reader = _Reader(lexicon)
+    reader = _OrderReader(lexicon)
     for at, clause in enumerate(read_clauses(lexicon.terms(found), "prescriptions")):
         if not clause.negated:
             reader.read(clause if at else replace(clause, link="head"))
-    return Reading(_combined(reader.orders or reader.in_reasons[:1], lexicon), reader.unknown)
+    return PhraseOrders(_combined(reader.orders or reader.in_reasons[:1], lexicon), reader.unknown)
 
 
-class _Reader:
-    def __init__(self, lexicon: Lexicon) -> None:
+class _OrderReader:
+    def __init__(self, lexicon: DrugLexicon) -> None:
         self._lexicon = lexicon
         self.orders: list[Order] = []
         self.in_reasons: list[Order] = []
@@ -137,7 +137,7 @@ class _Reader:
         return any(code.startswith(wider) for code in (codes if other.classes else codes[:1]))
 
 
-def _combined(orders: list[Order], lexicon: Lexicon) -> list[Order]:
+def _combined(orders: list[Order], lexicon: DrugLexicon) -> list[Order]:
     """Neighbouring orders that are the ingredients of one product become one order."""
     for size in range(min(len(orders), 5), 1, -1):
         for start in range(len(orders) - size + 1):

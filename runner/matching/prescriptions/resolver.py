@@ -7,9 +7,9 @@ from runner.codes.atc import NOT_PRESCRIBED
 from runner.codes.pool import Pool
 from runner.matching.advice import not_clinical
 from runner.matching.match import FLUSH, NO_MATCH, Match, Resolver, similarity
-from runner.matching.prescriptions.lexicon import Lexicon
+from runner.matching.prescriptions.lexicon import DrugLexicon
 from runner.matching.prescriptions.name_map import NameMap
-from runner.matching.prescriptions.orders import Order, Reading, read_orders
+from runner.matching.prescriptions.orders import Order, PhraseOrders, read_orders
 from runner.matching.prescriptions.routes import class_by_route, read_route, tokens
 
 _SHARES = {"spelling": 0.9, "stem": 0.6}
@@ -23,7 +23,7 @@ _SHORTEST_PREFIX = 3
 class Classifier:
     def __init__(self, pool: Pool) -> None:
         self._titles = pool.titles
-        self._lexicon = Lexicon(pool)
+        self._lexicon = DrugLexicon(pool)
         self._map = NameMap(pool, self._lexicon) if pool.drug_rows is None else None
 
     def classify(self, phrase: str, route: str = "") -> Match:
@@ -32,31 +32,31 @@ class Classifier:
         A flush or a diluent has none, and the method `FLUSH`.
         """
         found = tokens(phrase)
-        reading = read_orders(found, self._lexicon)
-        if not reading.orders and not_clinical(phrase):
+        ordered = read_orders(found, self._lexicon)
+        if not ordered.orders and not_clinical(phrase):
             return NO_MATCH
         if self._map and (codes := self._map.named(phrase)):
-            return self._match(codes, "alias", 1.0, self._every_class(reading.orders))
-        if self._map and not reading.orders and (codes := self._map.of_unknown(reading)):
+            return self._match(codes, "alias", 1.0, self._every_class(ordered.orders))
+        if self._map and not ordered.orders and (codes := self._map.of_unknown(ordered)):
             return self._match(codes, "alias", 1.0)
-        alone = len(reading.unknown) == 1 and not reading.drugs
-        corrected = [self._lexicon.corrected(t, alone=alone) if t in reading.unknown else t for t in found]
+        alone = len(ordered.unknown) == 1 and not ordered.drugs
+        corrected = [self._lexicon.corrected(t, alone=alone) if t in ordered.unknown else t for t in found]
         if corrected != found:
             again = read_orders(corrected, self._lexicon)
-            if len(again.drugs) > len(reading.drugs) or (again.orders and not reading.orders):
+            if len(again.drugs) > len(ordered.drugs) or (again.orders and not ordered.orders):
                 return self._resolve(again, read_route(route), "spelling")
-        if not reading.orders:
-            return self._by_stem(reading.unknown)
-        return self._resolve(reading, read_route(route) if route else [])
+        if not ordered.orders:
+            return self._by_stem(ordered.unknown)
+        return self._resolve(ordered, read_route(route) if route else [])
 
-    def _resolve(self, reading: Reading, routes: list[str], method: str = "") -> Match:
-        orders = reading.orders
+    def _resolve(self, ordered: PhraseOrders, routes: list[str], method: str = "") -> Match:
+        orders = ordered.orders
         codes = [code for order in orders for code in self._classes(order, routes)]
         if set(codes) == {NOT_PRESCRIBED}:
             return Match((), FLUSH, 0.0, self._in_pool(self._every_class(orders)))
         first = orders[0].entry
         method = method or ("list" if orders[1:] else "combination" if len(first.drugs) > 1 else first.method)
-        stated = len(orders) + _OTHER_WORD * len(reading.unknown)
+        stated = len(orders) + _OTHER_WORD * len(ordered.unknown)
         fit = similarity(len(orders) * _SHARES.get(method, 1.0), stated, 0)
         return self._match(codes, method, fit, self._every_class(orders))
 

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from runner.build.mimic import build_mimic, pieces, records, sampling
+from runner.build.mimic import build_mimic, details, pieces, sampling
 from runner.cases import load_dataset
 from runner.codes.pool import pool_file, read_pool
 from tests.rigs.invented_mimic import HEADERS, NOTES, TABLES, contents, write_hospital
@@ -187,7 +187,7 @@ def test_a_test_case_keeps_only_the_tasks_it_was_drawn_for(tmp_path, monkeypatch
 
 def test_same_input_gives_same_bytes_however_it_is_cut_up(noted, tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 40)
-    monkeypatch.setattr(records, "BATCH_STAYS", 1)
+    monkeypatch.setattr(details, "BATCH_STAYS", 1)
     _, data = build(tmp_path / "it's [a] k=v*", with_notes=True)
     assert contents(data.folder) == contents(noted[1].folder)
 

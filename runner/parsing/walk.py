@@ -17,7 +17,7 @@ _NEXT_LABEL = re.compile(r"[;.] (?=[A-Z][A-Za-z ]{1,25}: )")
 
 
 @dataclass(slots=True)
-class Selection:
+class OutlineWalk:
     """What the nodes that were walked say."""
 
     task: Task
@@ -37,7 +37,7 @@ class Selection:
         """Beside a list, an unmarked line is a title or a remark unless it is plainly a decision."""
         return [x for x, sure in self.entries if sure or not self.listing or are_typical([x], self.task, 1)]
 
-    def walk(self, nodes: list[Node], *, alone: bool = False) -> "Selection":
+    def walk(self, nodes: list[Node], *, alone: bool = False) -> "OutlineWalk":
         """`alone` says that the nodes are all that was asked for, so that a single line may be a series."""
         nodes = with_fields([self._labelled(node) for node in nodes if node.text], self.task)
         alone = alone and sum(not is_sentence(node.text) for node in nodes) == 1

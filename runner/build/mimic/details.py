@@ -1,4 +1,4 @@
-"""Fetch the records of the stays that are to be written, a batch of patients at a time."""
+"""Fetch the details of the stays that are to be written, a batch of patients at a time."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -107,7 +107,7 @@ _EARLIER_DIAGNOSES = """
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class StayDetails:
     """All that is known of one stay."""
 
     id: int
@@ -122,8 +122,8 @@ class Record:
     history: tuple[str, ...]
 
 
-def records(db: Database, placements: Mapping[int, Placement], labs: LabsForm) -> Iterator[Record]:
-    """The record of each placed stay, in order of patient and then of stay. Needs `load_details`."""
+def stay_details(db: Database, placements: Mapping[int, Placement], labs: LabsForm) -> Iterator[StayDetails]:
+    """The details of each placed stay, in order of patient and then of stay. Needs `load_details`."""
     patients = sorted(placement.patient for placement in placements.values())
     start = 0
     while start < len(patients):
@@ -148,7 +148,7 @@ def load_details(db: Database, stays: Collection[int]) -> None:
         db.spool("radiology", _REPORTS)
 
 
-def _batch(db: Database, span: dict[str, int], labs_form: LabsForm) -> Iterator[Record]:
+def _batch(db: Database, span: dict[str, int], labs_form: LabsForm) -> Iterator[StayDetails]:
     db.run(_BATCH, **span)
     gold: dict[int, dict[Task, tuple[str, ...]]] = defaultdict(dict)
     late: dict[int, set[Task]] = defaultdict(set)
@@ -164,7 +164,7 @@ def _batch(db: Database, span: dict[str, int], labs_form: LabsForm) -> Iterator[
     radiology = _radiology(db, span) if db.has("radiology") else {}
     history = _history(db, span)
     for stay, facts in db.run(_FACTS):
-        yield Record(
+        yield StayDetails(
             id=stay,
             facts=facts,
             gold=gold[stay],
