@@ -39,7 +39,7 @@ def parse(
         "list": f"{count} item{'' if count == 1 else 's'}",
         "none": "the answer says that nothing is needed",
         "refusal": "the answer declines",
-        "unreadable": "no list was found, so a run would ask again",
+        "unreadable": "no list was found, so a run would reprompt",
     }
     print(f"{parsed.outcome}: {meanings[parsed.outcome]}")
     width = max((len(item.code or "") for item in parsed.items), default=0)

@@ -52,7 +52,7 @@ def _print_ranking(console: Console, summary: Summary, lines: Sequence[Standing]
         ("Micro\nF1", lambda each: score(each.micro_f1.value)),
         ("95%\ninterval", lambda each: interval(each.micro_f1.ci)),
         ("Code\nF1", lambda each: score(each.code_f1.value)),
-        ("Re-\nasked", lambda each: MISSING if each.row.is_baseline else share(each.reprompt_rate)),
+        ("Re-\nprompted", lambda each: MISSING if each.row.is_baseline else share(each.reprompt_rate)),
     ]
     extras: list[Column] = []
     if summary.uncorrected:
@@ -134,7 +134,7 @@ def _style(line: Standing) -> str:
 
 def _print_key(console: Console, summary: Summary) -> None:
     lines = [*summary.overall, *(line for lines in summary.results.values() for line in lines)]
-    note(console, "Micro F1 pools all levels; Code F1 is the full code alone. Re-asked: reprompted.")
+    note(console, "Micro F1 pools all levels; Code F1 is the full code alone.")
     if summary.uncorrected:
         note(console, "Uncorrected: micro F1 without the corrections.")
     if summary.truncated or summary.cut_off:
