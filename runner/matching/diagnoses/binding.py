@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache
 
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.reading import Reading
+from runner.matching.diagnoses.reading import Diagnosis
 from runner.matching.diagnoses.wording import (
     NEGATED,
     TABLES,
@@ -16,17 +16,17 @@ from runner.matching.diagnoses.wording import (
 )
 
 
-def opposes(reading: Reading, asserted: frozenset[str]) -> bool:
+def opposes(diagnosis: Diagnosis, asserted: frozenset[str]) -> bool:
     """Whether `asserted` has the opposite of a stated term, or a condition that the phrase denies."""
-    added = asserted - reading.stated
-    if any(NEGATED + term in reading.stated and is_condition(term) for term in added):
+    added = asserted - diagnosis.stated
+    if any(NEGATED + term in diagnosis.stated and is_condition(term) for term in added):
         return True
-    return any(added & _opposites().get(term, frozenset()) for term in reading.own - asserted)
+    return any(added & _opposites().get(term, frozenset()) for term in diagnosis.own - asserted)
 
 
-def is_elsewhere(reading: Reading, known: frozenset[str]) -> bool:
+def is_elsewhere(diagnosis: Diagnosis, known: frozenset[str]) -> bool:
     """Whether the phrase and a title each name sites, and none of one lies in or around one of the other."""
-    stated, titled = reading.named & sites(), known & sites()
+    stated, titled = diagnosis.named & sites(), known & sites()
     if not stated or not titled or _around(stated) & titled or _around(titled) & stated:
         return False
     # Skin, bone and vessels run through every region.

@@ -5,7 +5,7 @@ from functools import cache
 
 from runner.codes.atc import common_drugs
 from runner.codes.tables import alternatives, read_table
-from runner.matching.diagnoses.reading import HISTORY, Reading, subject
+from runner.matching.diagnoses.reading import HISTORY, Diagnosis, subject
 from runner.matching.diagnoses.wording import TABLES, is_condition, sites, terms, word_class
 
 _DRUG_SHARE = 0.7
@@ -20,27 +20,27 @@ class DrugClass:
     allergy: str
 
 
-def drug_code(reading: Reading, *, taken: bool) -> str | None:
+def drug_code(diagnosis: Diagnosis, *, taken: bool) -> str | None:
     """The code, less any seventh character, of a phrase that is only a drug and what came of it.
 
     `taken` means that the phrase began with "on".
     """
-    kinds = [kind for kind in (*_SIXTH_CHARACTERS, "allergy", "use") if reading.named & word_class(kind)]
-    if not (kinds or taken) or reading.named & word_class("ailment") or HISTORY in reading.named:
+    kinds = [kind for kind in (*_SIXTH_CHARACTERS, "allergy", "use") if diagnosis.named & word_class(kind)]
+    if not (kinds or taken) or diagnosis.named & word_class("ailment") or HISTORY in diagnosis.named:
         return None
     cues = word_class(*_SIXTH_CHARACTERS, "allergy", "use", "drug")
-    said = [term.text for term in reading.head if term.text not in cues]
-    said = said if any(map(is_condition, said)) else [t.text for t in reading.terms if t.text not in cues]
+    said = [term.text for term in diagnosis.head if term.text not in cues]
+    said = said if any(map(is_condition, said)) else [t.text for t in diagnosis.terms if t.text not in cues]
     runs = (tuple(said[at : at + size]) for size in (3, 2, 1) for at in range(len(said)))
     run = next((run for run in runs if run in _classes()), None)
     if run and kinds == ["use"] and run[0] in word_class("analyte"):
         return None
     if run is None or any(
-        is_condition(term) and (term,) not in _classes() for term in reading.named - cues - {*run}
+        is_condition(term) and (term,) not in _classes() for term in diagnosis.named - cues - {*run}
     ):
         return None
     found, kind = _classes()[run], next(iter(kinds), "use")
-    if kind == "poisoning" and reading.stated & word_class("selfharm"):
+    if kind == "poisoning" and diagnosis.stated & word_class("selfharm"):
         kind = "selfharm"
     if kind in _SIXTH_CHARACTERS:
         # The classes for an unspecified drug of a group, such as T36.9, take intent as their fifth character.
@@ -48,19 +48,21 @@ def drug_code(reading: Reading, *, taken: bool) -> str | None:
     return found.allergy if kind == "allergy" else found.use
 
 
-def with_drugs(reading: Reading) -> Reading:
-    """`reading`, with "drug" as a stand-in for each drug's name: "baclofen-induced encephalopathy"."""
-    drugs = {term for term in reading.named | reading.causes if (term,) in _classes()} - word_class("analyte")
-    if not drugs or not subject(reading.stated - drugs):
-        return reading
+def with_drugs(diagnosis: Diagnosis) -> Diagnosis:
+    """`diagnosis`, with "drug" as a stand-in for each drug's name: "baclofen-induced encephalopathy"."""
+    drugs = {term for term in diagnosis.named | diagnosis.causes if (term,) in _classes()} - word_class(
+        "analyte"
+    )
+    if not drugs or not subject(diagnosis.stated - drugs):
+        return diagnosis
     head, comments = (
         tuple(
             replace(term, stand_ins={"drug": _DRUG_SHARE, **term.stand_ins}) if term.text in drugs else term
             for term in own
         )
-        for own in (reading.head, reading.comments)
+        for own in (diagnosis.head, diagnosis.comments)
     )
-    return replace(reading, head=head, comments=comments)
+    return replace(diagnosis, head=head, comments=comments)
 
 
 @cache

@@ -5,7 +5,7 @@ from functools import cache
 from runner.codes import Vocabulary
 from runner.matching.diagnoses.binding import opposes
 from runner.matching.diagnoses.names import read_name
-from runner.matching.diagnoses.reading import Reading
+from runner.matching.diagnoses.reading import Diagnosis
 from runner.matching.diagnoses.wording import NEGATED, asserted_weight, sites, stems, word_class
 from runner.matching.index import Name, weigh
 
@@ -28,7 +28,7 @@ class Leaves:
         self._below: dict[str, list[Name]] = {}
         self._by_code: dict[str, list[Name]] = {}
 
-    def choose(self, anchor: Name, reading: Reading, *, stay: bool = False) -> str:
+    def choose(self, anchor: Name, diagnosis: Diagnosis, *, stay: bool = False) -> str:
         """The code near `anchor` that accounts for most of the phrase and asserts least beyond it.
 
         With `stay`, only the anchor's own subdivisions are considered. If the best is a guess, or opposes the
@@ -42,26 +42,26 @@ class Leaves:
         titles = self.titles(code)
         meant = frozenset[str]().union(*(name.required | name.optional & _PAIRED for name in titles))
         implied = sorted(
-            meant - reading.stated - (reading.allowed & sites()) - word_class("default") - _PAIRED
+            meant - diagnosis.stated - (diagnosis.allowed & sites()) - word_class("default") - _PAIRED
         )
         already = anchor.terms | meant
         # A heading's words, said in full, are no reason to prefer one of its leaves.
-        heading = stay and anchor.source == "title" and anchor.terms <= reading.stated
+        heading = stay and anchor.source == "title" and anchor.terms <= diagnosis.stated
 
         def fit(required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
-            return weigh(reading.terms_for(known), required, known | required, asserted_weight)
+            return weigh(diagnosis.terms_for(known), required, known | required, asserted_weight)
 
         def score(leaf: Name) -> float:
             kept = anchor.terms if leaf.code == code or heading else anchor.terms - meant
             explained, unstated = fit(leaf.required - meant - anchor.required, leaf.terms | kept)
             value = explained - unstated + _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
-            value -= _DENIED_COST * sum(NEGATED + term in leaf.optional for term in reading.stated - meant)
+            value -= _DENIED_COST * sum(NEGATED + term in leaf.optional for term in diagnosis.stated - meant)
             lost = sum(asserted_weight(term) for term in implied if term not in leaf.terms)
             return round(value + (_STAY_BONUS if leaf.code.startswith(code) else -_LOST_COST * lost), 6)
 
         family = next((group for group in _FAMILIES if code[:3] in group), (code[:3],))
         further = (
-            [] if stay else [t for t in reading.terms if t.weight > _LEAST_GAIN and t.text not in already]
+            [] if stay else [t for t in diagnosis.terms if t.weight > _LEAST_GAIN and t.text not in already]
         )
         details = {other for term in further for other in term.shares} - already
         to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN if details else 0
@@ -81,9 +81,9 @@ class Leaves:
         common = best.required.intersection(*[leaf.required for leaf in near]) if near[1:] else frozenset()
         if fit(best.required - already - common, best.terms)[1] >= _DOUBT:
             return code
-        if not stay and (agreed := self._agreed(best.code, reading, anchor)) != best.code:
+        if not stay and (agreed := self._agreed(best.code, diagnosis, anchor)) != best.code:
             return agreed
-        return self.with_seventh(best.code, reading)
+        return self.with_seventh(best.code, diagnosis)
 
     def titles(self, code: str) -> list[Name]:
         """The readings of a code's title."""
@@ -92,14 +92,14 @@ class Leaves:
             self._by_code[code] = read_name(code, title, "title") or [Name(code, title, frozenset())]
         return self._by_code[code]
 
-    def with_seventh(self, code: str, reading: Reading) -> str:
+    def with_seventh(self, code: str, diagnosis: Diagnosis) -> str:
         """Where the phrase is silent, this is the initial encounter, or the character that asserts least."""
 
         def score(longer: str) -> float:
             ending = self._titles[longer].removeprefix(self._titles.get(code, ""))
             name = _read_ending(ending)
             explained, unstated = weigh(
-                reading.terms_for(name.terms), name.required, name.terms, asserted_weight
+                diagnosis.terms_for(name.terms), name.required, name.terms, asserted_weight
             )
             usual = longer[-1] in "A0" or "routine" in ending or ending.endswith("type I or II")
             return round(4 * explained - min(unstated, 0.5) + 0.2 * usual, 6)
@@ -107,11 +107,12 @@ class Leaves:
         stem = (code if "." in code else f"{code}.").ljust(7, "X")
         return max(self._vocabulary.descendants(stem), key=score, default=code)
 
-    def _agreed(self, code: str, reading: Reading, anchor: Name) -> str:
+    def _agreed(self, code: str, diagnosis: Diagnosis, anchor: Name) -> str:
         """`code`, or the nearest above it whose title does not oppose the phrase."""
         for above in (code[:end] for end in range(len(code), 2, -1) if code[:end] in self._titles):
             if not all(
-                opposes(reading, name.required | anchor.terms & reading.own) for name in self.titles(above)
+                opposes(diagnosis, name.required | anchor.terms & diagnosis.own)
+                for name in self.titles(above)
             ):
                 return above
         return code

@@ -29,7 +29,9 @@ _LONGEST_REMARK = 6
 
 
 @dataclass
-class Reading:
+class Diagnosis:
+    """A phrase's terms, by the part that each plays."""
+
     head: tuple[Term, ...]
     """The terms that name the condition."""
     comments: tuple[Term, ...] = ()
@@ -58,14 +60,14 @@ class Reading:
             return self.terms
         return [term for term in self.terms if self.describes.get(term.text, known) & known]
 
-    def without(self, dropped: frozenset[str]) -> "Reading":
+    def without(self, dropped: frozenset[str]) -> "Diagnosis":
         head, comments = (
             tuple(t for t in own if t.text not in dropped) for own in (self.head, self.comments)
         )
         return replace(self, head=head, comments=comments)
 
 
-def read(clauses: Sequence[Clause]) -> Reading:
+def read(clauses: Sequence[Clause]) -> Diagnosis:
     """The head runs to the first clause that names a condition, and takes in those joined to it by "and"."""
     head: dict[str, Term] = {}
     comments: dict[str, Term] = {}
@@ -89,7 +91,7 @@ def read(clauses: Sequence[Clause]) -> Reading:
             (head if open_head else comments)[text] = _term(text, text == noun, open_head)
             if not open_head and about and text not in about and text[0] != NEGATED and not clause.bracketed:
                 describes[text] = about
-    return Reading(tuple(head.values()), tuple(comments.values()), noun, describes, frozenset(causes))
+    return Diagnosis(tuple(head.values()), tuple(comments.values()), noun, describes, frozenset(causes))
 
 
 @lru_cache(maxsize=1 << 15)

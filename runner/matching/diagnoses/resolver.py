@@ -9,7 +9,7 @@ from runner.matching.diagnoses.candidates import HARMLESS, Candidates, covers
 from runner.matching.diagnoses.drugs import drug_code, drug_words
 from runner.matching.diagnoses.leaves import Leaves
 from runner.matching.diagnoses.names import all_names, table_names
-from runner.matching.diagnoses.reading import HISTORY, Reading, read, subject
+from runner.matching.diagnoses.reading import HISTORY, Diagnosis, read, subject
 from runner.matching.diagnoses.status import after_operation, body_mass_code, in_setting
 from runner.matching.diagnoses.wording import (
     TABLES,
@@ -58,40 +58,40 @@ class DiagnosesResolver(Resolver):
         clauses = read_clauses(normaliser(abbreviated=True).rewrite(found), "diagnoses")
         if not clauses or clauses[0].negated or clauses[0].terms[0] in listed("instruction"):
             return NO_MATCH
-        reading = read(clauses)
-        best = self._candidates.best(reading)
-        return self._listed(clauses, best) or self._resolve(reading, best, taken=clauses[0].link == "means")
+        diagnosis = read(clauses)
+        best = self._candidates.best(diagnosis)
+        return self._listed(clauses, best) or self._resolve(diagnosis, best, taken=clauses[0].link == "means")
 
-    def _resolve(self, reading: Reading, best: Candidate | None, *, taken: bool = False) -> Match:
+    def _resolve(self, diagnosis: Diagnosis, best: Candidate | None, *, taken: bool = False) -> Match:
         """A name that says all that the phrase does, else a rule, else the name that fits best."""
-        whole = best is not None and reading.stated - word_class("noise") <= best.name.terms
-        if (taken or not whole) and (code := drug_code(reading, taken=taken)):
-            return Match((self._leaves.with_seventh(code, reading),), "rule", 1.0)
-        if not whole and (match := self._status(reading, best)):
+        whole = best is not None and diagnosis.stated - word_class("noise") <= best.name.terms
+        if (taken or not whole) and (code := drug_code(diagnosis, taken=taken)):
+            return Match((self._leaves.with_seventh(code, diagnosis),), "rule", 1.0)
+        if not whole and (match := self._status(diagnosis, best)):
             return match
         if best is None:
             return NO_MATCH
         exact = whole and best.unstated < HARMLESS and best.name.source != "rule"
-        code = self._leaves.choose(best.name, reading, stay=exact)
+        code = self._leaves.choose(best.name, diagnosis, stay=exact)
         if (
-            stem("pregnancy") in reading.named - best.name.terms
+            stem("pregnancy") in diagnosis.named - best.name.terms
             and (obstetric := in_setting(code, "pregnancy")) != code
         ):
             return Match((obstetric,), "rule", best.similarity)
         method = best.name.source if exact or best.name.source == "rule" else "terms"
         return Match((code,), "title" if method == "inclusion" else method, best.similarity)
 
-    def _status(self, reading: Reading, best: Candidate | None) -> Match | None:
+    def _status(self, diagnosis: Diagnosis, best: Candidate | None) -> Match | None:
         """For a history or a past operation that no name spells out."""
         known = best.name.terms if best else frozenset()
-        if best and best.name.code[0] == "Z" and covers(best.name, reading):
+        if best and best.name.code[0] == "Z" and covers(best.name, diagnosis):
             return None
-        if reading.noun not in known and (code := after_operation(reading.noun)):
-            return Match((code,), "history", 1.0) if HISTORY in reading.named else NO_MATCH
-        if HISTORY not in reading.named or (best and HISTORY in known and reading.noun in known):
+        if diagnosis.noun not in known and (code := after_operation(diagnosis.noun)):
+            return Match((code,), "history", 1.0) if HISTORY in diagnosis.named else NO_MATCH
+        if HISTORY not in diagnosis.named or (best and HISTORY in known and diagnosis.noun in known):
             return None
-        whose = "family" if stem("family") in reading.named else "personal"
-        condition = reading.without(frozenset(stems(["personal", "family", "history"])))
+        whose = "family" if stem("family") in diagnosis.named else "personal"
+        condition = diagnosis.without(frozenset(stems(["personal", "family", "history"])))
         if not (found := self._candidates.best(condition)):
             return NO_MATCH
         own = self._leaves.choose(found.name, condition)
@@ -116,7 +116,7 @@ class DiagnosesResolver(Resolver):
         # A history covers the whole list: "history of stroke and seizures".
         frame = [word for word in clauses[0].terms if word in ("history", "family")]
         readings = [read([Clause("head", terms=[*frame, *clause.terms])]) for clause in clauses]
-        matches = [self._resolve(reading, self._candidates.best(reading)) for reading in readings]
+        matches = [self._resolve(diagnosis, self._candidates.best(diagnosis)) for diagnosis in readings]
         if (least := min(match.similarity for match in matches)) < _GOOD_FIT:
             return None
         return Match(tuple(dict.fromkeys(match.codes[0] for match in matches)), "list", least)

@@ -23,7 +23,9 @@ _KINDRED = (("03", "04"), ("05", "06"), ("0N", "0P", "0Q"), ("0R", "0S"), ("0X",
 
 
 @dataclass(frozen=True)
-class Reading:
+class Coding:
+    """One procedure's codes, with the terms that they account for."""
+
     codes: tuple[str, ...]
     method: str
     core: Words
@@ -46,7 +48,7 @@ class Reader:
         self.read = lru_cache(maxsize=1 << 12)(self._read)
         self.composed = lru_cache(maxsize=1 << 6)(self._composed)
 
-    def _read(self, terms: Terms) -> Reading | None:
+    def _read(self, terms: Terms) -> Coding | None:
         named, composed = self._named(terms, "named"), self.composed(terms)
         if not named or not composed:
             return named or composed or self._named(terms, "bare") or self._table(terms)
@@ -62,24 +64,24 @@ class Reader:
         is_fuller = named.core <= composed.explained and further
         return composed if (is_fuller or is_elsewhere) and not composed.assumed else named
 
-    def _named(self, terms: Terms, table: str) -> Reading | None:
+    def _named(self, terms: Terms, table: str) -> Coding | None:
         if not (found := self._find(terms)[table]):
             return None
         slight = word_class("matter") | {"percutaneous", "guided"}
         name = max(found, key=lambda it: (not self._is_access(it), len(it.required - slight), len(it.text)))
         first, *others = name.code.split()
         first, place = self._moved(first, terms, name.required)
-        reading = self._finish([first, *others], terms, name.required, place)
+        coding = self._finish([first, *others], terms, name.required, place)
         # "PCI with stent" names one operation twice.
         again = (it.required for it in found if first[0] == "0" and it.code[:4] == first[:4])
-        if reading is None:
+        if coding is None:
             return None
-        reading = replace(reading, explained=reading.explained.union(*again), access=self._is_access(name))
+        coding = replace(coding, explained=coding.explained.union(*again), access=self._is_access(name))
         if table == "named":
-            return replace(reading, method="alias")
+            return replace(coding, method="alias")
         # Any other word may be a site that the tables lack.
-        alone = set(terms) <= reading.explained | word_class("incidental")
-        return replace(reading, method="guess", assumed=True) if alone else None
+        alone = set(terms) <= coding.explained | word_class("incidental")
+        return replace(coding, method="guess", assumed=True) if alone else None
 
     def _is_access(self, name: Name) -> bool:
         ways = self._find(tuple(sorted(name.required)))["approaches"]
@@ -99,7 +101,7 @@ class Reader:
                     return moved, part.required.intersection(terms)
         return model, NOTHING
 
-    def _composed(self, terms: Terms) -> Reading | None:
+    def _composed(self, terms: Terms) -> Coding | None:
         for core, operation, roots in self._operations(terms):
             others = tuple(term for term in terms if term not in core)
             partial = ("partial",) * (("partial",) in roots)
@@ -115,11 +117,11 @@ class Reader:
                         models.append(model)
                         place, assumed = place | name.intersection(terms), usual
                         break
-            if reading := self._finish(models, terms + leads_to + partial, core, place):
-                return replace(reading, assumed=assumed, access=_inspects(reading.codes[0]))
+            if coding := self._finish(models, terms + leads_to + partial, core, place):
+                return replace(coding, assumed=assumed, access=_inspects(coding.codes[0]))
         return None
 
-    def _table(self, terms: Terms) -> Reading | None:
+    def _table(self, terms: Terms) -> Coding | None:
         """Three characters, where a part is too wide for an operation: an excision in the heart."""
         for (core, operation, roots), part in product(self._operations(terms)[:1], self._parts(terms)[:1]):
             for template in (
@@ -130,7 +132,7 @@ class Reader:
                     and (table := part.code[:2] + template[2]) in self._axes.tables
                 ):
                     explained = core | part.required | SIDES | word_class("matter")
-                    return Reading((table,), "rule", core, part.required, explained)
+                    return Coding((table,), "rule", core, part.required, explained)
         return None
 
     def _operations(self, terms: Terms) -> list[tuple[Words, Name, tuple[Terms, ...]]]:
@@ -189,7 +191,7 @@ class Reader:
                     return row + (hollow if hollow and _HOLLOW.match(site) else template[4]) + template[5:]
         return None
 
-    def _finish(self, models: list[str], terms: Terms, core: Words, place: Words) -> Reading | None:
+    def _finish(self, models: list[str], terms: Terms, core: Words, place: Words) -> Coding | None:
         """The codes with the root operation, approach, device, qualifier and side that other terms give."""
         rest = tuple(term for term in terms if term not in core)
         found, said = self._find(rest), frozenset(rest)
@@ -223,7 +225,7 @@ class Reader:
                 codes += (it[:size] for it in (self._axes.on_side(code, side) if sides else [code]))
             if change and model[2] in "2PW":
                 break
-        return Reading(tuple(codes), "rule", core, place, explained) if codes else None
+        return Coding(tuple(codes), "rule", core, place, explained) if codes else None
 
     def _changed(self, model: str, changes: list[Name]) -> tuple[str, Words]:
         """`model` under the root operation that a term such as "partial" or "removal" asks for."""

@@ -18,7 +18,7 @@ from runner.matching.procedures.wording import Terms, word_class
 from runner.phrases.clauses import read_clauses
 
 _FLOOR, _HALF_A_TITLE, _MOST_OF_A_TITLE = 0.25, 0.5, 0.7
-"""The least similarity of a reading, of a reworded title, and of one that displaces a reading."""
+"""The least similarity of a coding, of a reworded title, and of one that displaces a coding."""
 _MOST_CLAUSES = 12
 _COMMENT = re.compile(r"\.$| [-–(]|[:;—]|,? (?:for|to|due to|if) ")
 
@@ -80,20 +80,18 @@ class ProceduresResolver(Resolver):
 
 
 def _scored(procedures: list[Procedure]) -> Match:
-    read = [(it, it.reading) for it in procedures if it.reading]
+    read = [(it, it.coding) for it in procedures if it.coding]
     if read and not read[0][1].assumed and read[0][1].codes[0][0] == "0":
         # A stent beside a cystoscopy is not the usual, coronary one.
-        read = [
-            (it, reading) for it, reading in read if reading.method != "guess" or reading.codes[0][0] != "0"
-        ]
+        read = [(it, coding) for it, coding in read if coding.method != "guess" or coding.codes[0][0] != "0"]
     explained = sum(len(it.explained.intersection(it.terms)) for it, _ in read)
     stated = explained + sum(len(it.unexplained(it.terms)) for it, _ in read)
-    if (score := similarity(explained, stated, sum(reading.assumed for _, reading in read))) < _FLOOR:
+    if (score := similarity(explained, stated, sum(coding.assumed for _, coding in read))) < _FLOOR:
         return NO_MATCH
     # A usual site stands in only if no word is left that could be the real one.
     codes = (
-        code[:3] if reading.assumed and it.unexplained(it.terms) else code
-        for it, reading in read
-        for code in reading.codes
+        code[:3] if coding.assumed and it.unexplained(it.terms) else code
+        for it, coding in read
+        for code in coding.codes
     )
     return Match(tuple(dict.fromkeys(codes)), read[0][1].method if len(read) == 1 else "list", score)
