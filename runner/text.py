@@ -38,6 +38,18 @@ def decode(data: bytes, source: object, *, bare_utf16: bool = True) -> str:
     return str(found)
 
 
+def decode_response(body: bytes) -> str:
+    """The text of an HTTP response, which may be cut anywhere. It is never refused, and never guessed at.
+
+    `decode` would take UTF-8 that ends inside a character for Windows-1252. A record's words, if the
+    response quotes them, would then be spelled otherwise and escape redaction.
+
+    >>> decode_response("Muñoz, 38 °".encode()[:-1])[:5]
+    'Muñoz'
+    """
+    return body.decode(errors="replace")
+
+
 def with_line_feeds(text: str) -> str:
     """`text` with every kind of line end as a line feed."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

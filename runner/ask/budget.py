@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 
 from runner.digest import canonical
@@ -28,11 +27,6 @@ def worst_case_usd(model: Model, request: Request, *, batch: bool) -> float | No
         return None
     output_tokens = request.parameters["max_tokens"] + model.reasoning_reserve
     return model.price.worst_case(most_input_tokens(request), output_tokens, batch=batch)
-
-
-def total_usd(amounts: Sequence[float | None]) -> float | None:
-    """Unknown if any amount is."""
-    return None if None in amounts else sum(amount or 0 for amount in amounts)
 
 
 class Budget:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from runner.ask.budget import total_usd
 from runner.provider.call import Failure, ProviderReply
 from runner.provider.model import Model
+from runner.provider.prices import total_usd
 from runner.provider.reply import read_reply
 from runner.store import Store, ledger, rejections, replies
 

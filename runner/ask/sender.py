@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from runner.ask.asker import Deferred, Unanswered
 from runner.ask.batch import BatchQueue
-from runner.ask.budget import total_usd, worst_case_usd
+from runner.ask.budget import worst_case_usd
 from runner.ask.cache import LASTING, CallStats
 from runner.ask.jobs import JobWatcher
 from runner.ask.limiter import Limiter
@@ -17,6 +17,7 @@ from runner.errors import StoreError
 from runner.prompting.tokens import estimate_tokens
 from runner.provider.call import CallError, Failure, Message, ProviderReply, Request
 from runner.provider.client import Client
+from runner.provider.prices import total_usd
 from runner.store import ledger
 from runner.store.ledger import OpenCall
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from runner.ask.budget import total_usd
 from runner.ask.cache import CallStats
 from runner.engine.eta import AnswerRate
+from runner.provider.prices import total_usd
 from runner.scoring.counts import f1
 from runner.tasks import Task
 

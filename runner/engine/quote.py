@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from runner.ask.budget import total_usd
 from runner.engine.answers import ScoringWorker
 from runner.engine.loop import run_and_close
 from runner.engine.plan import Plan, PlannedRow
@@ -13,6 +12,7 @@ from runner.engine.rehearsal import Rehearsal
 from runner.engine.row_quote import QuoteLine
 from runner.engine.scripts import Scripts
 from runner.engine.selection import Unit
+from runner.provider.prices import total_usd
 from runner.store import Store, ledger
 from runner.store.caps import Cap, caps_on
 from runner.strategy.builtin import STEPS

@@ -6,7 +6,7 @@ from typing import Any
 
 from runner.results.error_analysis import analyse_errors
 from runner.results.subgroups import subgroups
-from runner.results.summary import Summary
+from runner.results.summary import Summary, flat_fields
 from runner.results.vocabularies import vocabulary_of
 from runner.results.walkthrough import judge
 from runner.scoring.answers import ScoredAnswer
@@ -109,11 +109,11 @@ def _answer(answer: ScoredAnswer, depth: int, label_set: LabelSet | None) -> Fla
 def _subgroups(summary: Summary) -> Iterator[FlatRow]:
     for task_counts in summary.counts.values():
         for each in subgroups(task_counts):
-            yield _with_flat_interval(summary, each.as_json())
+            yield {"run": summary.run.id, **flat_fields(each.as_json())}
 
 
 def _pairs(summary: Summary) -> Iterator[FlatRow]:
-    return (_with_flat_interval(summary, pair.as_json()) for pair in summary.pairs)
+    return ({"run": summary.run.id, **flat_fields(pair.as_json())} for pair in summary.pairs)
 
 
 def _errors(summary: Summary) -> Iterator[FlatRow]:
@@ -134,16 +134,6 @@ def _errors(summary: Summary) -> Iterator[FlatRow]:
                 else:
                     flat[name] = value
             yield flat | {"scored": figures[each.label].scored, "patients": figures[each.label].patients}
-
-
-def _with_flat_interval(summary: Summary, values: Mapping[str, Any]) -> FlatRow:
-    flat: FlatRow = {"run": summary.run.id}
-    for name, value in values.items():
-        if name == "ci":
-            flat["ci_low"], flat["ci_high"] = value or (None, None)
-        else:
-            flat[name] = value
-    return flat
 
 
 TABLES: Mapping[str, Callable[[Summary], Iterator[FlatRow]]] = {

@@ -1,10 +1,9 @@
 """Read a list of phrases, one on each line, however an editor or a shell saved it."""
 
-import re
 from typing import BinaryIO
 
 from runner.errors import InputError
-from runner.text import decode
+from runner.text import decode, with_line_feeds
 
 LARGEST_BYTES = 20_000_000
 
@@ -17,5 +16,5 @@ def read_phrases(stream: BinaryIO) -> list[str]:
     text = decode(data, "The input", bare_utf16=False)
     if "\0" in text:
         raise InputError("The input is not text. Give one phrase on each line, in UTF-8.")
-    lines = re.split("\r\n|\r|\n", text)
+    lines = with_line_feeds(text).split("\n")
     return [line.strip() for line in (lines if lines[-1] else lines[:-1])]

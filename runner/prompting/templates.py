@@ -10,7 +10,7 @@ from runner.errors import InputError
 from runner.folders import shipped
 from runner.prompting.record import SECTIONS, Record
 from runner.tasks import TASKS, Task
-from runner.text import decode
+from runner.text import decode, with_line_feeds
 
 _SUFFIX = ".jinja"
 _OPTIONAL = ("chain-of-thought.jinja",)
@@ -100,5 +100,4 @@ def _own_templates(folder: Path, known: set[str]) -> dict[str, Path]:
 
 
 def _read(path: Path) -> str:
-    text = decode(path.read_bytes(), path, bare_utf16=False)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return with_line_feeds(decode(path.read_bytes(), path, bare_utf16=False))

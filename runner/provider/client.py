@@ -21,6 +21,7 @@ from runner.provider.litellm import library, tap
 from runner.provider.litellm.executor import INLINE_ROUTES, inline
 from runner.provider.model import EMBEDDED, Model
 from runner.provider.redaction import cleaned, quotable
+from runner.text import decode_response
 
 if TYPE_CHECKING:
     from runner.provider.connections import Connections
@@ -233,7 +234,7 @@ def _read_outcome(
     """The chat completion and quota of a call that ended with litellm's `outcome`, or its `CallError`."""
     route, sent = model.provider.litellm_prefix, request.messages
     if exchange.status and exchange.status >= 300:
-        text = exchange.body[:100_000].decode(errors="replace")
+        text = decode_response(exchange.body[:100_000])
         quota = read_quota(
             exchange.headers, now=time.time(), route=route, body=without_echoed_waits(text, sent)
         )

@@ -1,7 +1,6 @@
 """Read and check provider files."""
 
 import difflib
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from runner.errors import InputError
 from runner.provider.model import BatchApi, JsonMode, Limits, Provider
-from runner.text import decode
+from runner.text import decode, with_line_feeds
 from runner.toml_files import read_toml
 
 # Each description completes the message "KEY must be ...".
@@ -103,7 +102,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def read_text(path: Path) -> str:
     """A settings file's text, however an editor or PowerShell encoded it."""
     try:
-        return re.sub(r"\r\n?", "\n", decode(path.read_bytes(), path))
+        return with_line_feeds(decode(path.read_bytes(), path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 

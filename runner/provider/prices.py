@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -158,3 +158,12 @@ def _tier(above_tokens: int, row: Mapping[str, Any], suffix: str, uplift: float)
         listed = row.get(f"{column}{suffix}_batches")
         batch[kind] = round(listed * _MILLION * uplift, 9) if listed else live[kind] * _BATCH_SHARE
     return Tier(above_tokens, Rates(**live), Rates(**batch))
+
+
+def total_usd(amounts: Sequence[float | None]) -> float | None:
+    """Unknown if any amount is.
+
+    >>> total_usd([0.25, 0.5]), total_usd([0.25, None])
+    (0.75, None)
+    """
+    return None if None in amounts else math.fsum(amount or 0 for amount in amounts)

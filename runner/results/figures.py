@@ -1,11 +1,11 @@
 """Each row's figures on each task and over all tasks, with their intervals."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from runner.provider.prices import total_usd
 from runner.results.counts import RowCounts, TaskCounts
 from runner.scoring.bootstrap import Array, Estimate, estimate, f1_terms, ratio, resample
 from runner.scoring.counts import f1
@@ -153,6 +153,6 @@ def _levels(part: _Part, patients: int) -> tuple[Level, ...]:
 
 
 def _total(costs: Sequence[float | None]) -> float | None:
-    """Unknown if any cost is, or if there are no replies, as with answers made elsewhere."""
-    known = [cost for cost in costs if cost is not None]
-    return round(math.fsum(known), 12) if costs and len(known) == len(costs) else None
+    """Also unknown if there are no replies, as with answers made elsewhere."""
+    total = total_usd(costs) if costs else None
+    return None if total is None else round(total, 12)

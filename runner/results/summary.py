@@ -145,9 +145,9 @@ class Summary:
         """
         rows = []
         for result in self.as_json()["results"]:
-            levels = [_flat(level) for level in result.pop("levels")]
+            levels = [flat_fields(level) for level in result.pop("levels")]
             levels += [dict.fromkeys(levels[0])] * (self.depth - len(levels))
-            row = {"run": self.run.id, **_flat(result)}
+            row = {"run": self.run.id, **flat_fields(result)}
             for number, level in enumerate(levels, 1):
                 row.update({f"level_{number}_{name}": value for name, value in level.items()})
             rows.append(row)
@@ -155,7 +155,7 @@ class Summary:
 
     def overall_rows(self) -> list[dict[str, Any]]:
         """Flat rows for a dataframe: one for each model that has every task, best first."""
-        return [{"run": self.run.id, **_flat(self._standing(line))} for line in self.overall]
+        return [{"run": self.run.id, **flat_fields(self._standing(line))} for line in self.overall]
 
     def _standing(self, line: Standing) -> dict[str, Any]:
         without = {"f1_without_corrections": self.uncorrected_f1(line.figures)}
@@ -305,7 +305,8 @@ def _estimate(name: str, found: Estimate, interval_name: str | None = None) -> d
     return {name: found.value, interval_name or f"{name}_ci": found.ci and list(found.ci)}
 
 
-def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
+def flat_fields(values: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON fields as a table's cells: an interval or a span of ranks takes two, and another list one."""
     flat = {}
     for name, value in values.items():
         if name in ("ci", "rank") or name.endswith("_ci"):

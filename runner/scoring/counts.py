@@ -92,11 +92,6 @@ class Gold:
         return [set(nodes) for nodes in zip(*map(self._path, codes), strict=True)]
 
 
-def count(predicted: Iterable[str], unmatched: int, gold: Collection[str], vocabulary: Vocabulary) -> Counts:
-    """`Gold.count`, for gold that is used once."""
-    return Gold(gold, vocabulary).count(predicted, unmatched)
-
-
 @lru_cache(maxsize=8)
 def _paths(vocabulary: Vocabulary) -> Callable[[str], tuple[str, ...]]:
     return lru_cache(maxsize=1 << 16)(vocabulary.path)

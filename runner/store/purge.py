@@ -11,6 +11,7 @@ from typing import Any
 
 from runner.cases import load_dataset
 from runner.errors import InputError
+from runner.provider.prices import total_usd
 from runner.store import contents, ledger
 from runner.store.database import FILE_NAME, VECTORS_FOLDER, Store
 from runner.store.records import REVIEW, Run
@@ -59,8 +60,7 @@ class Purge:
 
     @property
     def cost_usd(self) -> float | None:
-        costs = [each.cost_usd for each in self.replies]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
+        return total_usd([each.cost_usd for each in self.replies])
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -5,8 +5,8 @@ import time
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from runner.ask.budget import total_usd
 from runner.engine.progress import Progress, RowProgress, TaskProgress, combined
+from runner.provider.prices import total_usd
 from runner.results.short_names import short_names
 from runner.tasks import TASKS
 from runner.terminal.tables import MISSING, score

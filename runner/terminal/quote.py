@@ -4,8 +4,8 @@ from itertools import groupby
 
 from rich.console import Console
 
-from runner.ask.budget import total_usd
 from runner.engine.quote import Quote, QuoteLine
+from runner.provider.prices import total_usd
 from runner.results.short_names import short_names
 from runner.terminal.tables import MISSING, cell, heading, new_table, note
 from runner.terminal.units import amount, dollar_range, duration

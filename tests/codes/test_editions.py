@@ -2,7 +2,7 @@ import pytest
 
 from runner.codes import load_vocabulary, normalise
 from runner.codes.editions import successors
-from runner.scoring.counts import count
+from runner.scoring.counts import Gold
 from tests.rigs.decisions import scored
 
 
@@ -22,9 +22,9 @@ def test_a_later_code_counts_as_the_one_that_it_took_over_from(task, answer, gol
 
 def test_gold_of_the_later_edition_keeps_the_codes_apart():
     vocabulary = load_vocabulary("diagnoses")
-    assert count(["F32.A"], 0, ["F32.A", "F32.9"], vocabulary)[-1] == [1, 0, 1]
-    assert count(["F32.9"], 0, ["F32.A"], vocabulary)[-1] == [0, 1, 1]
-    assert count(["F32.A", "F32.9"], 0, ["F32.9"], vocabulary)[-1] == [1, 0, 0]
+    assert Gold(["F32.A", "F32.9"], vocabulary).count(["F32.A"], 0)[-1] == [1, 0, 1]
+    assert Gold(["F32.A"], vocabulary).count(["F32.9"], 0)[-1] == [0, 1, 1]
+    assert Gold(["F32.9"], vocabulary).count(["F32.A", "F32.9"], 0)[-1] == [1, 0, 0]
 
 
 def test_the_table_holds_real_diagnosis_codes():

@@ -11,7 +11,7 @@ from runner.digest import digest
 from runner.matching import Matcher
 from runner.provider.call import ProviderReply, Request, Usage
 from runner.scoring.answers import AnswerOutcome, ScoredAnswer, ScoredItem
-from runner.scoring.counts import count
+from runner.scoring.counts import Gold
 from runner.scoring.scorer import WRITTEN, Scorer
 from runner.store import Store, replies, runs
 from runner.store.records import ZERO_SHOT, LeaderboardRow, Run
@@ -130,11 +130,13 @@ def _answers(
         items = simulation.items(draw, gold, skill) if outcome == "list" else []
         text = "\n".join(f"{item.written or ''} {item.phrase}".strip() for item in items) or "I cannot help."
         predicted = {code for item in items for code in item.codes}
-        counts = count(predicted, len({item.phrase for item in items if not item.codes}), gold, vocabulary)
+        counts = Gold(gold, vocabulary).count(
+            predicted, len({item.phrase for item in items if not item.codes})
+        )
         reprompts = int(0.02 < luck < 0.1)
         answer = ScoredAnswer(
             row.label, task, case.id, 0, outcome, text, items, counts,
-            first_counts=count((), 0, gold, vocabulary) if reprompts else counts,
+            first_counts=Gold(gold, vocabulary).count((), 0) if reprompts else counts,
             turns=[] if row.is_baseline else [_exchange(store, row.model, f"{task}: {case.id}", text, price)],
             reprompts=reprompts, truncated=0.1 < luck < 0.13, cut_off=0.13 < luck < 0.14,
         )  # fmt: skip

@@ -7,7 +7,7 @@ from runner.codes import Pool, Vocabulary, load_vocabulary
 from runner.matching import Matcher
 from runner.parsing import Item
 from runner.scoring.bulk import BulkGold, Predictions
-from runner.scoring.counts import WRONG, Gold, count, f1, pooled
+from runner.scoring.counts import WRONG, Gold, f1, pooled
 from runner.scoring.label_set import LabelSet
 from runner.scoring.scorer import Scorer
 
@@ -50,7 +50,7 @@ EXAMPLES = {
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_counts_match_worked_examples(name):
     task, predicted, unmatched, gold, expected = EXAMPLES[name]
-    assert count(predicted.split(), unmatched, gold.split(), load_vocabulary(task)) == expected
+    assert Gold(gold.split(), load_vocabulary(task)).count(predicted.split(), unmatched) == expected
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -94,7 +94,10 @@ def test_labs_follow_their_tree_and_not_their_digits():
         "718-7": ["Hematology", "Hematology/Blood", "Hematology/Blood/Hemoglobin"],
     }
     vocabulary = Vocabulary("labs", Pool("three tests", dict.fromkeys(paths, "a test"), paths=paths))
-    assert count(["2161-8", "718-7"], 0, ["2160-0", "718-7"], vocabulary) == [[2, 0, 0], *[[1, 1, 1]] * 3]
+    assert Gold(["2160-0", "718-7"], vocabulary).count(["2161-8", "718-7"], 0) == [
+        [2, 0, 0],
+        *[[1, 1, 1]] * 3,
+    ]
 
 
 def test_micro_f1_pools_the_levels():

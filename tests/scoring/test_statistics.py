@@ -6,7 +6,7 @@ from scipy import stats
 
 from runner.codes import load_vocabulary
 from runner.scoring.bootstrap import Estimate, estimate, f1_terms, ratio, resample
-from runner.scoring.counts import count, pooled
+from runner.scoring.counts import Gold, pooled
 from runner.scoring.paired import difference, holm
 from runner.scoring.precision import cases_needed, checkpoints, half_width
 from runner.scoring.student import critical_value, two_sided_p
@@ -152,7 +152,9 @@ def test_cases_needed_is_a_later_checkpoint_that_does_not_overshoot():
 
 def test_the_stopping_rule_saves_most_cases_and_keeps_its_promise():
     vocabulary = load_vocabulary("diagnoses")
-    counts = [pooled(count(answer(it), 0, it["gold"]["diagnoses"], vocabulary)) for it in make_cases(1500)]
+    counts = [
+        pooled(Gold(it["gold"]["diagnoses"], vocabulary).count(answer(it), 0)) for it in make_cases(1500)
+    ]
     trials = [trial(counts, size=1081, target=0.02, seed=seed) for seed in range(40)]
     held = 0
     for ended in trials:

@@ -13,6 +13,7 @@ from runner.build.mimic.lab_items import LabItem
 from runner.build.mimic.sources import HIERARCHY, map_files
 from runner.codes import Pool, atc, normalise
 from runner.errors import InputError
+from runner.text import decode
 
 _ITEM = "itemid (omop_source_code)"
 _ITEM_TREE = "MIMIC lab items (category, specimen, analyte)"
@@ -96,7 +97,9 @@ def _drug_pool(path: Path) -> Pool:
 def _rows(path: Path, *columns: str) -> list[tuple[str, ...]]:
     try:
         data = path.read_bytes()
-        text = (decompress(data) if data.startswith(b"\x1f\x8b") else data).decode("utf-8-sig", "replace")
+        if data.startswith(b"\x1f\x8b"):
+            data = decompress(data)
+        text = decode(data, path, bare_utf16=False)
         delimiter = max(",;\t", key=text.partition("\n")[0].count)
         header, *rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)) or [[]]
     except (EOFError, BadGzipFile, zlib.error, csv.Error):
