@@ -130,15 +130,15 @@ def quote(data: Data | None = None, *, config: str | Path | None = None, **optio
     """What `evaluate` would cost: the `quote` object of `--dry-run --json`. Nothing is sent."""
     settings, dataset = _read(data, config, options)
 
-    def rehearse() -> dict[str, Any]:
+    def simulate() -> dict[str, Any]:
         with quoted(settings, dataset) as (estimate, _):
             return estimate.as_json()
 
     if not _has_running_loop():
-        return rehearse()
-    thread = ThreadPoolExecutor(1, "clibench")  # As in Jupyter. The rehearsal needs a loop of its own.
+        return simulate()
+    thread = ThreadPoolExecutor(1, "clibench")  # As in Jupyter. The simulation needs a loop of its own.
     try:
-        return thread.submit(rehearse).result()
+        return thread.submit(simulate).result()
     finally:
         thread.shutdown(wait=False)
 

@@ -19,7 +19,7 @@ from runner.version import __version__
 __all__ = ["case_line", "file_sha256", "new_dataset", "write_manifest"]
 
 _TOOL = "clibench-eval"
-_LITTER = {".gitignore", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_IGNORED_FILES = {".gitignore", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def new_dataset(out: Path) -> Iterator[Path]:
                 for folder in (work, staging):
                     (folder / ".gitignore").write_bytes(b"*\n")
                 yield staging
-                _seal(staging)
+                _protect_and_sync(staging)
                 _check_replaceable(out)
                 if out.exists():
                     out.rename(work / "old")
@@ -74,7 +74,7 @@ def file_sha256(path: Path) -> str:
 
 
 def _files(folder: Path) -> list[str]:
-    found = (path for path in folder.rglob("*") if not path.is_dir() and path.name not in _LITTER)
+    found = (path for path in folder.rglob("*") if not path.is_dir() and path.name not in _IGNORED_FILES)
     return sorted({path.relative_to(folder).as_posix() for path in found} - {FILE_NAME})
 
 
@@ -87,7 +87,7 @@ def _check_replaceable(out: Path) -> None:
         raise InputError(f"{out} is the current folder, which a build would replace. Name one inside it.")
     if os.path.ismount(out):
         raise InputError(f"{out} is a mount point, which cannot be replaced. Name a folder inside it.")
-    if all(path.name in _LITTER for path in out.iterdir()):
+    if all(path.name in _IGNORED_FILES for path in out.iterdir()):
         return
     try:
         manifest = json.loads((out / FILE_NAME).read_bytes())
@@ -103,7 +103,7 @@ def _check_replaceable(out: Path) -> None:
         )
 
 
-def _seal(staging: Path) -> None:
+def _protect_and_sync(staging: Path) -> None:
     """Make everything owner-only, and have it on the disk before the earlier dataset is dropped."""
     for path in staging.rglob("*"):
         path.chmod(0o700 if path.is_dir() else 0o600)

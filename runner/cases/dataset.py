@@ -13,7 +13,7 @@ from runner.cases.case import Case, CaseEntry
 from runner.cases.file_index import CaseFileIndex
 from runner.cases.frames import Frame, is_frame
 from runner.cases.gold import check_not_icd9
-from runner.cases.layout import Layout, case_rows, is_total, records, warn_of_total
+from runner.cases.layout import Layout, case_rows, input_rows, is_total, warn_of_total
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
 from runner.cases.opening import open_seekable, reading, split_sheet
@@ -250,7 +250,7 @@ def _load_file(
     with reading(path):
         file = open_seekable(path)
         return Dataset(
-            records(file, path, layout),
+            input_rows(file, path, layout),
             CaseFileIndex(str(path), file),
             name=name,
             source=str(path),
@@ -264,7 +264,7 @@ def _load_file(
 
 def _gold_in(path: Path, layout: Layout) -> Iterator[Mapping[Task, tuple[str, ...]]]:
     with reading(path), open_seekable(path) as file:
-        rows = records(file, path, layout, head=None if layout.columns else LINE_HEAD)
+        rows = input_rows(file, path, layout, head=None if layout.columns else LINE_HEAD)
         for row in case_rows(rows, layout, str(path))[0]:
             if not is_total(row.fields):
                 yield parse_gold(row.fields, f"{path}, {row.where}")

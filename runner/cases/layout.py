@@ -59,7 +59,7 @@ class Layout:
         return replace(self, columns=columns, optional=cases.columns)
 
 
-def records(
+def input_rows(
     file: IO[bytes], path: Path, layout: Layout = Layout(), *, head: re.Pattern[bytes] | None = None
 ) -> Iterator[InputRow]:
     """The rows of `scan`, or those inside the one JSON object that holds a whole table."""

@@ -46,7 +46,7 @@ def report(
 
     if case_limit and not cases:
         raise InputError("--case-limit goes with --cases.")
-    with Store(cache, create=False) as store, _sparing_the_cpu():
+    with Store(cache, create=False) as store, _without_gc_or_threads():
         summary = load_summary(
             store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
         )
@@ -69,7 +69,7 @@ def report(
 
 
 @contextmanager
-def _sparing_the_cpu() -> Iterator[None]:
+def _without_gc_or_threads() -> Iterator[None]:
     """A report reads millions of lists with no cycles, and its matrix products are too small for threads."""
     from threadpoolctl import threadpool_limits
 

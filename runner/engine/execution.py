@@ -17,7 +17,7 @@ from runner.engine.answers import ResultWriter, ScoringWorker
 from runner.engine.cleanup import delete_uploads
 from runner.engine.models import provider_limits
 from runner.engine.progress import Progress, RowProgress, TaskProgress
-from runner.engine.quote import Quote, rehearse
+from runner.engine.quote import Quote, simulate
 from runner.engine.scheduler import Scheduler
 from runner.engine.worker import RowWorker
 from runner.errors import StoreError
@@ -185,6 +185,6 @@ class Execution:
 
     async def _explain_budget(self, invocation: Invocation) -> Invocation:
         """Quote what is left of the run, now that its replies show what one costs."""
-        quote, problems = await rehearse(self._plan, self._store), self.progress.problems
+        quote, problems = await simulate(self._plan, self._store), self.progress.problems
         problems[problems.index(NO_ROOM)] = shortfall.explain_stop(quote) or NO_ROOM
         return runs.update_settings(self._store, invocation, needs_usd=shortfall.needs(quote))

@@ -1,4 +1,4 @@
-"""What a run will cost and how long it will take, found by rehearsing it against the store."""
+"""What a run will cost and how long it will take, found by simulating it against the store."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -6,18 +6,18 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from runner.engine.answers import ScoringWorker
+from runner.engine.ask_sequences import AskSequences
 from runner.engine.loop import run_and_close
 from runner.engine.plan import Plan, PlannedRow
-from runner.engine.rehearsal import Rehearsal
 from runner.engine.row_quote import QuoteLine
-from runner.engine.scripts import Scripts
 from runner.engine.selection import Unit
+from runner.engine.simulation import Simulation
 from runner.provider.prices import total_usd
 from runner.store import Store, ledger
 from runner.store.caps import Cap, caps_on
 from runner.strategy.builtin import STEPS
 
-__all__ = ["OnProgress", "Quote", "QuoteLine", "make_quote", "rehearse"]
+__all__ = ["OnProgress", "Quote", "QuoteLine", "make_quote", "simulate"]
 
 ASK_ABOVE_USD = 1.0
 _INTERNAL = ("reserved_usd", "largest_usd", "stored_usd", "most_input_tokens", "longest_input_tokens")
@@ -92,27 +92,27 @@ class Quote:
 
 def make_quote(plan: Plan, store: Store, on_progress: OnProgress | None = None) -> Quote:
     """Sends nothing. It renders every prompt, so a faulty template is found here."""
-    return run_and_close(asyncio.new_event_loop(), rehearse(plan, store, on_progress))
+    return run_and_close(asyncio.new_event_loop(), simulate(plan, store, on_progress))
 
 
-async def rehearse(plan: Plan, store: Store, on_progress: OnProgress | None = None) -> Quote:
+async def simulate(plan: Plan, store: Store, on_progress: OnProgress | None = None) -> Quote:
     """`make_quote`, on a loop that is running."""
     caps = caps_on(store, plan.run.id, plan.settings.budget, plan.settings.shard)
     quote = Quote(plan, [], ledger.spend_of(store, plan.run.id), caps)
     tools, turns = ScoringWorker(plan, store), 1
     try:
-        rehearsals = _rehearsals(plan, store, tools)
-        await _count_requests(plan, rehearsals, on_progress or (lambda _done, _total: None))
+        simulations = _simulations(plan, store, tools)
+        await _count_requests(plan, simulations, on_progress or (lambda _done, _total: None))
     finally:
         tools.close()
-    for rehearsal in rehearsals:
-        label, lines = rehearsal.planned.row.label, rehearsal.quote.finished_lines()
+    for simulation in simulations:
+        label, lines = simulation.planned.row.label, simulation.quote.finished_lines()
         quote.lines += lines
-        quote.notes += rehearsal.notes()
-        quote.is_partial |= rehearsal.is_partial
-        quote.parameters[label] = list(rehearsal.parameters.values())
-        quote.guesses_lengths |= not rehearsal.quote.knows_lengths and any(it.expected_usd for it in lines)
-        turns = max(turns, rehearsal.most_turns * lines[0].batch)
+        quote.notes += simulation.notes()
+        quote.is_partial |= simulation.is_partial
+        quote.parameters[label] = list(simulation.parameters.values())
+        quote.guesses_lengths |= not simulation.quote.knows_lengths and any(it.expected_usd for it in lines)
+        turns = max(turns, simulation.most_turns * lines[0].batch)
     if plan.settings.batch:
         quote.waves = _waves(quote) * turns
         if live := [name for name, target in plan.targets.items() if not plan.in_batch(target)]:
@@ -124,28 +124,28 @@ async def rehearse(plan: Plan, store: Store, on_progress: OnProgress | None = No
     return quote
 
 
-def _rehearsals(plan: Plan, store: Store, tools: ScoringWorker) -> list[Rehearsal]:
-    """A user's strategy has no script: it may ask in another way each time, or fail for one model alone."""
+def _simulations(plan: Plan, store: Store, tools: ScoringWorker) -> list[Simulation]:
+    """A user's strategy has no sequence: it may ask in another way each time, or fail for one model alone."""
     seen: set[int] = set()
-    shared: list[Scripts] = []
-    rehearsals = []
+    shared: list[AskSequences] = []
+    simulations = []
     for planned in (each for each in plan.rows if each.target):
-        scripts = None
+        sequences = None
         if not planned.setup.strategy.is_own:
-            scripts = next((each for each in shared if each.join(planned.setup)), None)
-            if scripts is None:
-                shared.append(scripts := Scripts(planned.setup, tools))
-        rehearsals.append(Rehearsal(plan, store, planned, tools, scripts, seen))
-    return rehearsals
+            sequences = next((each for each in shared if each.join(planned.setup)), None)
+            if sequences is None:
+                shared.append(sequences := AskSequences(planned.setup, tools))
+        simulations.append(Simulation(plan, store, planned, tools, sequences, seen))
+    return simulations
 
 
-async def _count_requests(plan: Plan, rehearsals: list[Rehearsal], on_progress: OnProgress) -> None:
+async def _count_requests(plan: Plan, simulations: list[Simulation], on_progress: OnProgress) -> None:
     """Case by case, so that each is read once, and no two are in memory."""
-    done, total = 0, len(rehearsals) * len(plan.units)
-    for rehearsal in rehearsals:
+    done, total = 0, len(simulations) * len(plan.units)
+    for simulation in simulations:
         on_progress(done, total)
-        rehearsal.count_finished()
-        done += len(rehearsal.finished)
+        simulation.count_finished()
+        done += len(simulation.finished)
     on_progress(done, total)
     by_case: dict[str, list[Unit]] = {}
     # A request counts for the first task to need it, which in a workflow is then its own step.
@@ -154,10 +154,10 @@ async def _count_requests(plan: Plan, rehearsals: list[Rehearsal], on_progress: 
             if unit.task == task:
                 by_case.setdefault(unit.case_id, []).append(unit)
     for case_id, units in by_case.items():
-        if left := [(each, unit) for each in rehearsals for unit in units if unit not in each.finished]:
+        if left := [(each, unit) for each in simulations for unit in units if unit not in each.finished]:
             case = plan.dataset.get(case_id)
-            for rehearsal, unit in left:
-                await rehearsal.count(case, unit)
+            for simulation, unit in left:
+                await simulation.count(case, unit)
             done += len(left)
             on_progress(done, total)
 

@@ -11,9 +11,9 @@ from runner.ask.limiter import MOST_IN_FLIGHT, lowest
 from runner.ask.sender import estimate_input_tokens
 from runner.ask.token_quota import CHARS_PER_TOKEN
 from runner.engine import likely_cost
+from runner.engine.ask_sequences import MeasuredPrompt
 from runner.engine.models import provider_limits
 from runner.engine.plan import Plan, PlannedRow
-from runner.engine.scripts import MeasuredPrompt
 from runner.provider.call import Request, Usage, key_maker
 from runner.store import Store
 from runner.strategy.builtin import CALLS_PER_TURN

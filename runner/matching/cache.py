@@ -54,12 +54,12 @@ class MatchCache:
             )
             for phrase, match in matches.items()
         ]
-        with self._forgiving(), closing(self._connect()) as database, database:
+        with self._ignoring_errors(), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO matches VALUES (?, ?, ?, ?, ?)", rows)
 
     def _read(self, keys: list[bytes]) -> dict[bytes, Match]:
         found = {}
-        with self._forgiving(), closing(self._connect()) as database:
+        with self._ignoring_errors(), closing(self._connect()) as database:
             for start in range(0, len(keys), _PER_QUERY):
                 some = keys[start : start + _PER_QUERY]
                 query = f"SELECT * FROM matches WHERE key IN ({','.join('?' * len(some))})"
@@ -90,7 +90,7 @@ class MatchCache:
         return database
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _ignoring_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from runner.parsing.cleaning import cleaned, final_part, split_reasoning
 from runner.parsing.items import Item, Node, Parsed
 from runner.parsing.outline import outline
-from runner.parsing.records import read_json
 from runner.parsing.statements import are_typical, declines, read_prose, revises
+from runner.parsing.structured import read_json
 from runner.parsing.walk import OutlineWalk
 from runner.parsing.wording import is_typical, role_of
 from runner.parsing.written import find_codes

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from runner.parsing.items import Node
-from runner.parsing.records import read_tables
+from runner.parsing.structured import read_tables
 from runner.parsing.wording import is_sentence, role_of, words_of
 from runner.tasks import Task
 

@@ -63,10 +63,10 @@ async def _check(client: Client, model: Model) -> Check:
         cost_usd = model.price.cost(reply.usage)
     if reply.finish == "interrupted":
         return Check(model.id, False, "The provider interrupted its reply.", seconds, cost_usd)
-    return Check(model.id, True, _obstacle(model, quota), seconds, cost_usd)
+    return Check(model.id, True, _quota_problem(model, quota), seconds, cost_usd)
 
 
-def _obstacle(model: Model, quota: Quota) -> str | None:
+def _quota_problem(model: Model, quota: Quota) -> str | None:
     tpm = quota.tokens_per_minute
     if tpm and model.provider.tpm_counts_cap and tpm <= model.max_tokens:
         return (

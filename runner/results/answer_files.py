@@ -10,7 +10,7 @@ from typing import Any
 from runner.cases import Dataset, values
 from runner.cases.columns import CODE_NAMES, MODEL_NAMES, TEXT_NAMES, missing_advice
 from runner.cases.frames import Frame
-from runner.cases.layout import Layout, answer_rows, records
+from runner.cases.layout import Layout, answer_rows, input_rows
 from runner.cases.names import ID_NAMES, by_field_name, quoted
 from runner.cases.opening import open_table
 from runner.cases.rows import InputRow, scan_frame
@@ -39,7 +39,7 @@ def read_answers(table: Path | Frame, layout: Layout = Layout()) -> list[GivenAn
     if not isinstance(table, Path):
         return _answers(scan_frame(table, "answers"), layout, "answers")
     with open_table(table) as (file, path, sheet):
-        return _answers(records(file, path, replace(layout, sheet=sheet)), layout, str(table))
+        return _answers(input_rows(file, path, replace(layout, sheet=sheet)), layout, str(table))
 
 
 def check_not_notes(answers: Sequence[GivenAnswer], dataset: Dataset) -> None:

@@ -24,7 +24,7 @@ MOST_ASKS = 200
 """For one answer. A loop that asks the same again gets the same reply, and would never end."""
 _Result = TypeVar("_Result")
 
-# The quote reads one stand-in reply for every case, and a workflow's later steps reread its earlier ones.
+# The quote reads one placeholder reply for every case, and a workflow's later steps reread its earlier ones.
 _parse = lru_cache(maxsize=256)(parse)
 
 

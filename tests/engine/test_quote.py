@@ -8,8 +8,8 @@ import runner
 from runner.ask.budget import most_input_tokens
 from runner.ask.sender import estimate_input_tokens
 from runner.digest import digest
-from runner.engine.rehearsal import Rehearsal
-from runner.engine.scripts import measure
+from runner.engine.ask_sequences import measure
+from runner.engine.simulation import Simulation
 from runner.provider.call import Request
 from runner.tasks import TASKS
 from runner.terminal.units import dollar_range
@@ -76,7 +76,7 @@ def test_the_table_shows_the_range_and_not_the_bound(bench, cli):
         {"repeats": 2, "batch": True},
     ],
 )
-def test_scripts_give_the_quote_that_running_each_models_strategy_does(bench, monkeypatch, options):
+def test_ask_sequences_give_the_quote_that_running_each_models_strategy_does(bench, monkeypatch, options):
     cases = invented_cases(4, TASKS)
     cases[1]["note"] = "fièvre, 39.5 °C\n" * 2000  # Too long for one of the models.
     cases[2]["note"], cases[2]["profile"] = cases[3]["note"], cases[3]["profile"]
@@ -86,11 +86,11 @@ def test_scripts_give_the_quote_that_running_each_models_strategy_does(bench, mo
         f'models = ["{MODEL}", "{CLAUDE}"]\n[model."{CLAUDE}"]\nwindow = 9000\nmax_tokens = 500\n'
     )
     bench.evaluate(limit=1, tasks="labs,procedures")
-    scripted = runner.quote(bench.data, config=config, **options)
-    monkeypatch.setattr(Rehearsal, "_follow_script", AsyncMock(return_value=False))
-    assert runner.quote(bench.data, config=config, **options) == scripted
+    from_sequences = runner.quote(bench.data, config=config, **options)
+    monkeypatch.setattr(Simulation, "_follow_sequence", AsyncMock(return_value=False))
+    assert runner.quote(bench.data, config=config, **options) == from_sequences
     whole, cut = (
-        sum(line["input_tokens"] for line in scripted["lines"] if line["model"] == model)
+        sum(line["input_tokens"] for line in from_sequences["lines"] if line["model"] == model)
         for model in (MODEL, CLAUDE)
     )
     assert 0 < cut < whole

@@ -138,7 +138,7 @@ def select_stays(db: Database) -> dict[str, int]:
     return reasons
 
 
-def load_records(db: Database, labs: LabsForm) -> None:
+def load_events(db: Database, labs: LabsForm) -> None:
     """Read the cohort's services, transfers, orders and lab results."""
     db.load("services", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE curr_service IS NOT NULL")
     db.load("transfers", "FROM piece SEMI JOIN stays USING (hadm_id) WHERE careunit IS NOT NULL")
@@ -150,7 +150,7 @@ def load_records(db: Database, labs: LabsForm) -> None:
 def find_gold(db: Database) -> dict[str, dict[str, int]]:
     """Find each stay's gold and groups. Returns the rows that could not be gold, by task and reason.
 
-    It needs the tables of `load_records`, `code_lab_items` and `classify_orders`.
+    It needs the tables of `load_events`, `code_lab_items` and `classify_orders`.
     """
     _normalise_codes(db, "diagnoses")
     _normalise_codes(db, "procedures")

@@ -42,7 +42,7 @@ _CLOSING = (
     r"|(?:medications?|meds|condition) (?:on|at|upon) discharge|follow ?up(?: instructions?)?"
     r"|(?:final|primary|principal|secondary) diagnos[ie]s|disposition|facility"
 )
-_TELLING = re.compile(
+_HEADS_ANSWER = re.compile(
     r"\b(?:discharged?|d c|dc|course|results?|impression|assessment|plan|a p|procedures?|operations?"
     r"|operative|diagnos[ie]s|dx|transitional|issues|pathology|attending|addendum|summary|hospitalization"
     r"|post ?op|pod|recommendations?)\b"
@@ -72,7 +72,7 @@ class LineKind(Enum):
     """Half like a heading: it has the capitals or the colon."""
     STUDIES = auto()
     """Heads test results, which a history may quote."""
-    TELLING = auto()
+    HEADS_ANSWER = auto()
     """Likely to head an answer."""
     CLOSING = auto()
     """One of the discharge sections."""
@@ -80,14 +80,14 @@ class LineKind(Enum):
     BACK_TO_ADMISSION = auto()
 
 
-_LANDMARKS: dict[str, str | LineKind] = {
+_KNOWN_HEADINGS: dict[str, str | LineKind] = {
     **{pattern: title for title, pattern in _TITLES.items()},
     _CLOSING: LineKind.CLOSING,
     _HOME_MEDICATIONS: LineKind.HOME_MEDICATIONS,
     _ADMISSION + "(?: vitals| vital signs| vs)?": LineKind.BACK_TO_ADMISSION,
 }
-_LANDMARK = re.compile("|".join(f"({pattern})" for pattern in _LANDMARKS))
-_MEANINGS = list(_LANDMARKS.values())
+_KNOWN_HEADING = re.compile("|".join(f"({pattern})" for pattern in _KNOWN_HEADINGS))
+_MEANINGS = list(_KNOWN_HEADINGS.values())
 
 
 def split_heading(line: str) -> tuple[str, bool, str] | None:
@@ -95,7 +95,7 @@ def split_heading(line: str) -> tuple[str, bool, str] | None:
     head, colon, rest = line.partition(":")
     if " - " in head:
         before, _, after = line.partition(" - ")
-        found = landmark(before[:_LONGEST_HEADING], True)
+        found = known_heading(before[:_LONGEST_HEADING], True)
         if isinstance(found, str) or found is LineKind.CLOSING:
             return before, True, after.strip()
     if len(head) > _LONGEST_HEADING:
@@ -106,10 +106,10 @@ def split_heading(line: str) -> tuple[str, bool, str] | None:
 
 
 @lru_cache(maxsize=8192)
-def landmark(head: str, has_colon: bool) -> str | LineKind | None:
+def known_heading(head: str, has_colon: bool) -> str | LineKind | None:
     """The standard title of the section that `head` names, or the kind of another known heading."""
     name = _name(head)
-    found = _LANDMARK.fullmatch(name)
+    found = _KNOWN_HEADING.fullmatch(name)
     if not found or not found.lastindex or (not has_colon and name in ("cc", "pe")):  # A unit and a disease.
         return None
     meaning = _MEANINGS[found.lastindex - 1]
@@ -118,7 +118,7 @@ def landmark(head: str, has_colon: bool) -> str | LineKind | None:
 
 @lru_cache(maxsize=8192)
 def shape(head: str, has_colon: bool) -> LineKind:
-    """How much like a heading `head` is, given that it is no landmark."""
+    """How much like a heading `head` is, given that it is no known_heading."""
     if not (has_colon or head.isupper() or head.istitle()):
         return LineKind.TEXT
     name = _name(head)
@@ -126,8 +126,8 @@ def shape(head: str, has_colon: bool) -> LineKind:
     listed = not has_colon and (name[:1].isdigit() or head.lstrip().startswith("- "))
     if not name or listed or words > _MOST_WORDS + 4 or _HARMLESS.fullmatch(name):
         return LineKind.TEXT
-    if _TELLING.search(name):
-        return LineKind.TELLING
+    if _HEADS_ANSWER.search(name):
+        return LineKind.HEADS_ANSWER
     if _STUDIES.fullmatch(name):
         return LineKind.STUDIES
     if _LEAD_IN.search(name):

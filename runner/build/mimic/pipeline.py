@@ -83,7 +83,7 @@ def build_mimic(
             write_pool(staging, "procedures", cohort.icd_pool(db, "procedures"))
             write_pool(staging, "labs", maps.labs)
             write_pool(staging, "prescriptions", drug_pool)
-            cohort.load_records(db, labs)
+            cohort.load_events(db, labs)
             lab_items = code_lab_items(db, maps.lab_items, maps.loinc)
             orders = classify_orders(db, drug_pool)
             dropped_rows = cohort.find_gold(db)

@@ -13,7 +13,7 @@ from runner.build.mimic.headings import (
     PRESENT_ILLNESS,
     RESULTS,
     LineKind,
-    landmark,
+    known_heading,
     shape,
     split_heading,
 )
@@ -66,7 +66,7 @@ class _Splitter:
     def feed(self, line: str) -> None:
         if line and (heading := split_heading(line)):
             head, has_colon, rest = heading
-            kind = landmark(head, has_colon)
+            kind = known_heading(head, has_colon)
             if kind is LineKind.HOME_MEDICATIONS and not self._late:
                 kind = MEDICATIONS
             if isinstance(kind, str) and self._may_open(kind, head, rest):
@@ -96,7 +96,7 @@ class _Splitter:
             return alone or (self._after_gap and self._section != EXAM)
         if kind is LineKind.DOUBTFUL:
             return alone and self._after_gap
-        return isinstance(kind, str) or kind is LineKind.TELLING
+        return isinstance(kind, str) or kind is LineKind.HEADS_ANSWER
 
     def _may_open(self, title: str, head: str, rest: str) -> bool:
         if title in (RESULTS, COURSE):
@@ -109,10 +109,10 @@ class _Splitter:
         return True
 
     def _open(self, title: str) -> None:
-        telling = title in (RESULTS, COURSE)
+        gives_answers = title in (RESULTS, COURSE)
         self._section = title
-        self._late |= telling
-        self._keeping = self._paper or not telling
+        self._late |= gives_answers
+        self._keeping = self._paper or not gives_answers
         if self._keeping:
             self.kept.setdefault(title, [])
 

@@ -20,7 +20,7 @@ class Fit:
     entry: LabName
     cost: float
     """Of the differences in analyte and specimen."""
-    reluctance: float
+    penalty: float
     """The cost of the differences that only choose among forms of one test."""
     similarity: float
 
@@ -40,7 +40,7 @@ class Entries:
         if not self._usable.issuperset(asked.analyte):
             return []
         fits = (_fit(asked, self._entries[int(name.code)]) for name in self.index.within(asked.analyte))
-        return sorted(filter(None, fits), key=lambda fit: fit.cost + fit.reluctance)
+        return sorted(filter(None, fits), key=lambda fit: fit.cost + fit.penalty)
 
 
 @cache
@@ -127,7 +127,7 @@ def _fit(asked: LabTerms, entry: LabName) -> Fit | None:
     if added + omitted > _MOST_COST or _opposed(asked.analyte, name.analyte):
         return None
     shared = len(asked.analyte & name.analyte)
-    return Fit(entry, added + omitted, _reluctance(asked, entry), similarity(shared, shared + added, omitted))
+    return Fit(entry, added + omitted, _penalty(asked, entry), similarity(shared, shared + added, omitted))
 
 
 def _is_another_measure(lacking: frozenset[str], facets: frozenset[str]) -> bool:
@@ -156,7 +156,7 @@ def _specimen_cost(asked: LabTerms, name: LabTerms) -> float:
     return role("body fluid").get(asked.specimen, 1.0) if name.specimen == "fluid" else 1.0
 
 
-def _reluctance(asked: LabTerms, entry: LabName) -> float:
+def _penalty(asked: LabTerms, entry: LabName) -> float:
     cost = _MISSING_FACET * len(asked.facets - entry.name.facets)
     cost += _OPPOSITE_FACET * _opposed(asked.facets, entry.name.facets)
     if entry.routine is None or not entry.reported:

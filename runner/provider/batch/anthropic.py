@@ -7,7 +7,7 @@ from typing import Any
 
 import anthropic
 
-from runner.provider.batch.service import CLOCK_SKEW_S, BatchService, JobStatus, Result, fields, listed
+from runner.provider.batch.service import CLOCK_SKEW_S, BatchResult, BatchService, JobStatus, fields, listed
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_anthropic
 from runner.provider.connections import CONNECT_TIMEOUT_S
@@ -88,7 +88,7 @@ class AnthropicBatches(BatchService):
             job["processing_status"] == "ended", total - job["request_counts"]["processing"], total, error
         )
 
-    async def results(self, job_id: str) -> AsyncIterator[tuple[str, Result]]:
+    async def results(self, job_id: str) -> AsyncIterator[tuple[str, BatchResult]]:
         async for row in self._lines(f"{_PATH}/{job_id}/results"):
             yield row["custom_id"], self._result(row["result"])
 
@@ -96,7 +96,7 @@ class AnthropicBatches(BatchService):
         with self._calling() as sdk:
             await sdk.messages.batches.delete(job_id, timeout=CONNECT_TIMEOUT_S)
 
-    def _result(self, result: Mapping[str, Any]) -> Result:
+    def _result(self, result: Mapping[str, Any]) -> BatchResult:
         if result["type"] == "succeeded":
             if error := no_answer(self._model, result["message"], sent=None):
                 return error

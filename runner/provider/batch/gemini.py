@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx2
 
-from runner.provider.batch.service import FILE_WAITS_S, BatchService, JobStatus, Result, queue_full
+from runner.provider.batch.service import FILE_WAITS_S, BatchResult, BatchService, JobStatus, queue_full
 from runner.provider.call import CallError, Failure, NotFoundError, Request
 from runner.provider.completions import from_gemini
 from runner.provider.connections import CONNECT_TIMEOUT_S
@@ -109,7 +109,7 @@ class GeminiBatches(BatchService):
             done = _count(job, "successfulRequestCount") + _count(job, "failedRequestCount")
             return JobStatus(_has_ended(job), done, _count(job, "requestCount"), self._failure(job))
 
-    async def results(self, job_id: str) -> AsyncIterator[tuple[str, Result]]:
+    async def results(self, job_id: str) -> AsyncIterator[tuple[str, BatchResult]]:
         with self._calling():
             job = await self._json("GET", job_id)
             if error := self._failure(job):
@@ -192,7 +192,7 @@ class GeminiBatches(BatchService):
         error.maybe_billed = _count(job, "successfulRequestCount") > 0
         return error
 
-    def _result(self, row: Mapping[str, Any]) -> Result:
+    def _result(self, row: Mapping[str, Any]) -> BatchResult:
         if (body := row.get("response")) is None:
             return self._error(row.get("error") or row.get("status") or {})
         if error := no_answer(self._model, body, sent=None):

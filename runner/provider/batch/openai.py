@@ -10,9 +10,9 @@ import openai
 
 from runner.provider.batch.service import (
     FILE_WAITS_S,
+    BatchResult,
     BatchService,
     JobStatus,
-    Result,
     fields,
     listed,
     queue_full,
@@ -104,7 +104,7 @@ class OpenAIBatches(BatchService):
         completed, failed, total = (counts.get(name) or 0 for name in ("completed", "failed", "total"))
         return JobStatus(job["status"] in _ENDED, completed + failed, total, self._failure(job))
 
-    async def results(self, job_id: str) -> AsyncIterator[tuple[str, Result]]:
+    async def results(self, job_id: str) -> AsyncIterator[tuple[str, BatchResult]]:
         job = await self._job(job_id)
         if error := self._failure(job):
             raise error
@@ -151,7 +151,7 @@ class OpenAIBatches(BatchService):
             return queue_full()
         return refusal(self._model, 400, errors[0], sent=None)
 
-    def _result(self, row: Mapping[str, Any]) -> Result:
+    def _result(self, row: Mapping[str, Any]) -> BatchResult:
         response = row.get("response") or {}
         body, status = response.get("body"), response.get("status_code")
         if status == 200:

@@ -24,7 +24,7 @@ from runner.provider.litellm.library import SDK_LOGGERS
 from runner.provider.model import Model
 from runner.provider.redaction import cleaned
 
-Result = dict[str, Any] | CallError
+BatchResult = dict[str, Any] | CallError
 
 CLOCK_SKEW_S = 600
 """How far the provider's clock may be behind ours when a job is looked for by its time."""
@@ -101,7 +101,7 @@ class BatchService(ABC):
     async def status(self, job_id: str) -> JobStatus: ...
 
     @abstractmethod
-    def results(self, job_id: str) -> AsyncIterator[tuple[str, Result]]:
+    def results(self, job_id: str) -> AsyncIterator[tuple[str, BatchResult]]:
         """An ended job's rows in any order: each key with its chat completion, as a live call gives it."""
 
     @abstractmethod

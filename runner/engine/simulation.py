@@ -11,11 +11,11 @@ from runner.ask.decisions import Decisions
 from runner.cases import Case
 from runner.digest import canonical
 from runner.engine.answers import ScoringWorker, finished_answers
+from runner.engine.ask_sequences import AskSequences, MeasuredPrompt, measure
+from runner.engine.placeholders import Placeholders
 from runner.engine.plan import Plan, PlannedRow
 from runner.engine.row_quote import Form, RowQuote, form_of
-from runner.engine.scripts import MeasuredPrompt, Scripts, measure
 from runner.engine.selection import Unit
-from runner.engine.stand_ins import StandIns
 from runner.provider.call import Failure, ProviderReply, Request
 from runner.provider.reply import read_reply
 from runner.store import Store, replies
@@ -25,10 +25,10 @@ from runner.strategy.failures import StrategyFailed
 from runner.tasks import Task
 
 
-class Rehearsal:
+class Simulation:
     """Stored replies are replayed, and a typical one stands in for each other.
 
-    `seen` holds the requests that any row has counted. Without `scripts`, the strategy is run for every unit.
+    `seen` holds the requests that any row has counted. Without `sequences`, the strategy is run for every unit.
     """
 
     def __init__(
@@ -37,15 +37,15 @@ class Rehearsal:
         store: Store,
         planned: PlannedRow,
         tools: ScoringWorker,
-        scripts: Scripts | None,
+        sequences: AskSequences | None,
         seen: set[int],
     ) -> None:
         assert planned.target
         self._target: Target = planned.target
-        self._plan, self._store, self._scripts, self._seen = plan, store, scripts, seen
+        self._plan, self._store, self._sequences, self._seen = plan, store, sequences, seen
         self.planned, self.quote = planned, RowQuote(plan, store, planned, self._target)
-        self._stand_ins = StandIns(planned.setup.strategy, tools)
-        self._setup = replace(planned.setup, use_tool=self._stand_ins.use_tool)
+        self._placeholders = Placeholders(planned.setup.strategy, tools)
+        self._setup = replace(planned.setup, use_tool=self._placeholders.use_tool)
         self._cache = ReplyCache(store, self._target.model, again=plan.settings.ask_again)
         self._has_outcomes = replies.has_outcomes(store, self._target.model.id)
         self._decisions = Decisions(store, plan.run.id, again=plan.settings.reprompt_again)
@@ -54,7 +54,7 @@ class Rehearsal:
         self._failure: str | None = None
         self.finished: set[Unit] = set()
         self.most_turns = 0
-        """The most stand-in replies, one after another, that any unit had."""
+        """The most placeholder replies, one after another, that any unit had."""
         self.is_partial = False
         self.parameters: dict[frozenset[str], Mapping[str, Any]] = {}
 
@@ -70,7 +70,7 @@ class Rehearsal:
 
     async def count(self, case: Case, unit: Unit) -> None:
         self._is_first = True
-        if not await self._follow_script(case, unit):
+        if not await self._follow_sequence(case, unit):
             await self._replay(case, unit)
 
     def notes(self) -> list[str]:
@@ -86,13 +86,13 @@ class Rehearsal:
             )
         return notes
 
-    async def _follow_script(self, case: Case, unit: Unit) -> bool:
+    async def _follow_sequence(self, case: Case, unit: Unit) -> bool:
         """False, with nothing counted, if the store has an outcome that may lead the strategy elsewhere."""
-        if self._scripts is None:
+        if self._sequences is None:
             return False
-        script = await self._scripts.of(case, unit.task, self.planned.setup, self._target)
+        sequence = await self._sequences.of(case, unit.task, self.planned.setup, self._target)
         requests = []
-        for prompt, own, sample in script.asks:
+        for prompt, own, sample in sequence.asks:
             form = self._form(own)
             key = form.key(prompt.hashes, unit.repeat + sample * self._plan.settings.repeats)
             if self._has_outcomes and self._cache.stored(key) is not None:
@@ -101,7 +101,7 @@ class Rehearsal:
         for key, prompt, form in requests:
             if self._is_new(key):
                 self._add_unpaid(unit.task, prompt, form)
-        self.most_turns = max(self.most_turns, script.turns)
+        self.most_turns = max(self.most_turns, sequence.turns)
         return True
 
     def _form(self, own: Mapping[str, Any]) -> Form:
@@ -111,19 +111,19 @@ class Rehearsal:
         return self._forms[name]
 
     async def _replay(self, case: Case, unit: Unit) -> None:
-        self._unit, self._stand_ins.turns = unit, 0
+        self._unit, self._placeholders.turns = unit, 0
         repeats = self._plan.settings.repeats
         ask = Asker(self._target, self._reply_to, self._decisions, unit.repeat, repeats=repeats)
         try:
             await strategy.answer(case, unit.task, ask, setup=self._setup)
         except StrategyFailed as error:
-            if self._stand_ins.turns and not self.is_partial:
+            if self._placeholders.turns and not self.is_partial:
                 self._failure, self.is_partial = str(error), True
             self._failure = self._failure or str(error)
         except Unanswered:
             pass
         self._decisions.unsaved.clear()
-        self.most_turns = max(self.most_turns, self._stand_ins.turns)
+        self.most_turns = max(self.most_turns, self._placeholders.turns)
 
     async def _reply_to(self, request: Request, _prefix: str | None) -> ProviderReply | Failure:
         task = self._unit.task
@@ -131,12 +131,12 @@ class Rehearsal:
             if self._is_new(request.key):
                 self.quote.add_stored(task, found.cost_usd if isinstance(found, StoredReply) else 0)
             return read_reply(found.raw) if isinstance(found, StoredReply) else found
-        # Requests that are made of stand-in replies alone are equal here, and will differ for each case.
-        is_made_up = self._stand_ins.turns and self._setup.strategy.is_own
+        # Requests that are made of placeholder replies alone are equal here, and will differ for each case.
+        is_made_up = self._placeholders.turns and self._setup.strategy.is_own
         if self._is_new(f"{request.key}{self._unit}" if is_made_up else request.key):
             self._add_unpaid(task, measure(request.messages), form_of(self._target, request.parameters))
         # An asker tells replies apart by their identity.
-        return replace(await self._stand_ins.reply(request.messages, request.parameters))
+        return replace(await self._placeholders.reply(request.messages, request.parameters))
 
     def _add_unpaid(self, task: Task, prompt: MeasuredPrompt, form: Form) -> None:
         self.parameters.setdefault(frozenset(form.parameters), form.parameters)

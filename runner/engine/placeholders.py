@@ -1,4 +1,4 @@
-"""What a rehearsal puts in place of the replies that have not been bought."""
+"""What a simulation puts in place of the replies that have not been bought."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ def _reply(**message: object) -> ProviderReply:
 _IN_JSON, _IN_LINES, _SEARCHING = _reply(content=_ANSWER), _reply(content=_LINES), _reply(tool_calls=[_CALL])
 
 
-class StandIns:
+class Placeholders:
     """Typical replies and tool results, for one unit at a time."""
 
     def __init__(self, strategy: Strategy, tools: ScoringWorker) -> None:

@@ -14,7 +14,7 @@ from runner.ask.sender import estimate_message_tokens
 from runner.cases import Case
 from runner.digest import canonical, checksum
 from runner.engine.answers import ScoringWorker
-from runner.engine.stand_ins import StandIns
+from runner.engine.placeholders import Placeholders
 from runner.prompting.record import PARTS, parts_for
 from runner.provider.call import Message, ProviderReply
 from runner.strategy.setup import Setup
@@ -32,7 +32,7 @@ class MeasuredPrompt(NamedTuple):
     assistant_turns: int
 
 
-class ScriptedCall(NamedTuple):
+class MeasuredAsk(NamedTuple):
     """One call of a strategy's `ask`."""
 
     prompt: MeasuredPrompt
@@ -40,8 +40,8 @@ class ScriptedCall(NamedTuple):
     sample: int
 
 
-class Script(NamedTuple):
-    asks: list[ScriptedCall]
+class AskSequence(NamedTuple):
+    asks: list[MeasuredAsk]
     turns: int
     """How many of them come one after another."""
 
@@ -68,17 +68,17 @@ def _measure(message: Message) -> tuple[str, int, int, int]:
     return checksum(text), estimate_message_tokens(message), len(str(message.get("content") or "")), len(text)
 
 
-class Scripts:
-    """The scripts of one case at a time, for the rows whose setups differ only in the model's sizes."""
+class AskSequences:
+    """The sequences of one case at a time, for the rows whose setups differ only in the model's sizes."""
 
     def __init__(self, setup: Setup, tools: ScoringWorker) -> None:
-        self._stand_ins = StandIns(setup.strategy, tools)
+        self._placeholders = Placeholders(setup.strategy, tools)
         self._shared = _unsized(setup)
-        self._whole = replace(self._shared, use_tool=self._stand_ins.use_tool)
+        self._whole = replace(self._shared, use_tool=self._placeholders.use_tool)
         self._tightest = setup
         self._case: Case | None = None
         self._fits: dict[Task, bool] = {}
-        self._scripts: dict[tuple[Task, int | None, int | None], Script] = {}
+        self._sequences: dict[tuple[Task, int | None, int | None], AskSequence] = {}
 
     def join(self, setup: Setup) -> bool:
         """Take on a row, if its setup is of this kind."""
@@ -92,20 +92,20 @@ class Scripts:
         )
         return True
 
-    async def of(self, case: Case, task: Task, setup: Setup, target: Target) -> Script:
-        """A record that some model needs cut has a script for each size of model."""
+    async def of(self, case: Case, task: Task, setup: Setup, target: Target) -> AskSequence:
+        """A record that some model needs cut has a sequence for each size of model."""
         if case is not self._case:
-            self._case, self._fits, self._scripts = case, {}, {}
+            self._case, self._fits, self._sequences = case, {}, {}
         if (fits := self._fits.get(task)) is None:
             fits = self._fits[task] = self._fits_every_model(case, task)
         key = (task, None, None) if fits else (task, setup.prompt_chars, setup.max_tokens)
-        if key not in self._scripts:
-            self._stand_ins.turns = 0
-            recorder = _Recorder(target, self._stand_ins, [])
-            sized = self._whole if fits else replace(setup, use_tool=self._stand_ins.use_tool)
+        if key not in self._sequences:
+            self._placeholders.turns = 0
+            recorder = _Recorder(target, self._placeholders, [])
+            sized = self._whole if fits else replace(setup, use_tool=self._placeholders.use_tool)
             await strategy.answer(case, task, cast(Asker, recorder), setup=sized)
-            self._scripts[key] = Script(recorder.asks, self._stand_ins.turns)
-        return self._scripts[key]
+            self._sequences[key] = AskSequence(recorder.asks, self._placeholders.turns)
+        return self._sequences[key]
 
     def _fits_every_model(self, case: Case, task: Task) -> bool:
         setup = self._tightest
@@ -126,15 +126,15 @@ class _Recorder:
     """As much of an `Asker` as our strategies use."""
 
     target: Target
-    stand_ins: StandIns
-    asks: list[ScriptedCall]
+    placeholders: Placeholders
+    asks: list[MeasuredAsk]
     shares_prefix = False
 
     async def __call__(
         self, messages: Sequence[Message], parameters: Mapping[str, Any], *, sample: int, **_: object
     ) -> ProviderReply:
-        self.asks.append(ScriptedCall(measure(messages), parameters, sample))
-        return await self.stand_ins.reply(messages, parameters)
+        self.asks.append(MeasuredAsk(measure(messages), parameters, sample))
+        return await self.placeholders.reply(messages, parameters)
 
     def should_reprompt(self, _reply: ProviderReply, *, unreadable: bool, **_: object) -> bool:
         return unreadable
