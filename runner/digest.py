@@ -1,7 +1,8 @@
-"""Stable checksums of JSON values. Stored keys depend on this encoding, so it never changes."""
+"""Stable checksums of JSON values and files. Stored keys depend on this encoding, so it never changes."""
 
 import hashlib
 import json
+from pathlib import Path
 
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
@@ -24,3 +25,8 @@ def digest(value: object) -> str:
 def checksum(canonical_json: str) -> str:
     """The `digest` of a value whose canonical JSON is at hand."""
     return hashlib.sha256(canonical_json.encode()).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,5 +1,6 @@
 """Turn bytes into text, make it safe to print and to store, and word numbers and lists for messages."""
 
+import difflib
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -102,3 +103,9 @@ def first_few(names: Sequence[str], most: int) -> str:
     'a, b and 2 more'
     """
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or nothing."""
+    nearest = difflib.get_close_matches(word.lower(), sorted(choices), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

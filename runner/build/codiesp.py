@@ -10,13 +10,13 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from runner.build.download import fetch
-from runner.build.writer import case_line, file_sha256, new_dataset, write_manifest
+from runner.build.writer import build_once, new_dataset, write_manifest
 from runner.cases import Case, values
+from runner.cases.lines import case_line
 from runner.cases.opening import reading
 from runner.codes.forms import SYSTEMS, normalise
+from runner.digest import file_sha256
 from runner.errors import InputError
 from runner.folders import home
 from runner.tasks import Task
@@ -52,18 +52,11 @@ def build_codiesp(root: Path, out: Path, *, language: str = "en") -> dict[str, A
 def fetch_codiesp() -> Path:
     """The English dataset in the user's cache folder, downloaded and built on first use."""
     out = home() / "datasets" / "codiesp"
-    if not (out / "manifest.json").is_file():
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(out.with_suffix(".lock")):  # The shards of one run all start here at once.
-                if not (out / "manifest.json").is_file():
-                    _build_download(fetch(URL, None, home() / "downloads" / "codiesp.zip"), out)
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}. Set CLIBENCH_HOME.") from None
-    return out
+    return build_once(out, "codiesp", lambda: _download_and_build(out))
 
 
-def _build_download(archive: Path, out: Path) -> None:
+def _download_and_build(out: Path) -> None:
+    archive = fetch(URL, None, home() / "downloads" / "codiesp.zip")
     try:
         _build(archive, out, "en", must_match=True)
     except InputError as error:

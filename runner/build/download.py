@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
-from runner.build.writer import file_sha256
+from runner.digest import file_sha256
 from runner.errors import InputError
 
 _TIMEOUT_S = 30

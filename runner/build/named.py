@@ -28,25 +28,19 @@ def open_data(source: str | Path, *, vocab: Path | None = None, layout: Layout =
 
 def _mimic_demo(vocab: Path | None) -> Path:
     """It is built anew whenever the matcher changes, since that makes its drug gold."""
+    from runner.build.writer import build_once
+
     key = digest([__version__, FORMAT, matcher_version(), _fingerprint(vocab)])
     out = home() / "datasets" / f"mimic-demo-{key[:12]}"
-    if (out / "manifest.json").is_file():
-        return out
+    return build_once(out, "mimic-demo", lambda: _build_demo(out, vocab))
 
-    from filelock import FileLock
 
+def _build_demo(out: Path, vocab: Path | None) -> None:
     from runner.build.mimic import build_mimic, fetch_demo, keep_pinned_maps
 
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(out.parent / "mimic-demo.lock"):  # The shards of one run all start here at once.
-            if not (out / "manifest.json").is_file():
-                build_mimic(fetch_demo(), out, vocab=vocab)
-                if vocab is not None:
-                    keep_pinned_maps(vocab.expanduser())
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Set CLIBENCH_HOME.") from None
-    return out
+    build_mimic(fetch_demo(), out, vocab=vocab)
+    if vocab is not None:
+        keep_pinned_maps(vocab.expanduser())
 
 
 def _fingerprint(vocab: Path | None) -> list[tuple[str, int, int]]:

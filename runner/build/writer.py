@@ -1,10 +1,9 @@
 """Write a dataset's folder, wholly or not at all."""
 
-import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from runner.cases.manifest import FILE_NAME, FORMAT
-from runner.cases.record import case_line
+from runner.digest import file_sha256
 from runner.errors import InputError
 from runner.version import __version__
-
-__all__ = ["case_line", "file_sha256", "new_dataset", "write_manifest"]
 
 _TOOL = "clibench-eval"
 _IGNORED_FILES = {".gitignore", ".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -57,6 +54,20 @@ def new_dataset(out: Path) -> Iterator[Path]:
         raise InputError(f"Cannot build {out}: {cause}. Nothing there was changed.") from None
 
 
+def build_once(out: Path, name: str, build: Callable[[], None]) -> Path:
+    """`out`, the folder of the dataset `name`. If it is missing, one process builds it and others wait."""
+    if (out / FILE_NAME).is_file():
+        return out
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(out.with_name(f"{name}.lock")):  # The shards of one run all start here at once.
+            if not (out / FILE_NAME).is_file():
+                build()
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Set CLIBENCH_HOME.") from None
+    return out
+
+
 def write_manifest(folder: Path, content: Mapping[str, Any]) -> dict[str, Any]:
     """Write and return the manifest: `content`, the format, our version and each file's checksum.
 
@@ -66,11 +77,6 @@ def write_manifest(folder: Path, content: Mapping[str, Any]) -> dict[str, Any]:
     manifest = {"format": FORMAT, "tool": _TOOL, "version": __version__, **content, "files": files}
     (folder / FILE_NAME).write_bytes(json.dumps(manifest, indent=2).encode() + b"\n")
     return manifest
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _files(folder: Path) -> list[str]:

@@ -14,11 +14,12 @@ from runner.cases.file_index import CaseFileIndex
 from runner.cases.frames import Frame, is_frame
 from runner.cases.gold import check_not_icd9
 from runner.cases.layout import Layout, case_rows, input_rows, is_total, warn_of_total
+from runner.cases.lines import LINE_HEAD, case_fields
 from runner.cases.manifest import Manifest, read_manifest
 from runner.cases.names import quoted
 from runner.cases.opening import open_seekable, reading, split_sheet
-from runner.cases.record import LINE_HEAD, case_fields, corrected, parse_case, parse_gold
 from runner.cases.rows import InputRow, scan_frame
+from runner.cases.validation import parse_case, parse_gold, repaired_case
 from runner.digest import canonical
 from runner.errors import InputError
 from runner.tasks import Task
@@ -111,7 +112,7 @@ class Dataset:
         """The case with that id. Raises KeyError, or ClibenchError if its file has been edited."""
         fields = self._file_index.fetch(self._positions[id])
         case = parse_case(fields, self.name, restricted=self._manifest.restricted)
-        return case if self._as_written else corrected(case)
+        return case if self._as_written else repaired_case(case)
 
     def __iter__(self) -> Iterator[Case]:
         return (self.get(entry.id) for entry in self.entries)
@@ -127,7 +128,7 @@ class Dataset:
 
     @cached_property
     def train(self) -> "Dataset | None":
-        """The training split, loaded on first use. It is not corrected, since `--shots` prompts quote it."""
+        """The training split, loaded on first use. It is not repaired, since `--shots` prompts quote it."""
         if self._train_file is None:
             return None
         train = _load_file(

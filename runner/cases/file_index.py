@@ -8,7 +8,7 @@ from array import array
 from typing import IO, Any
 
 from runner.cases.case import Case
-from runner.cases.record import case_line
+from runner.cases.lines import case_line
 from runner.cases.rows import parse_line
 from runner.errors import ClibenchError, InputError
 

@@ -15,7 +15,6 @@ from runner.cases import Case
 from runner.digest import canonical, checksum
 from runner.engine.answers import ScoringWorker
 from runner.engine.placeholders import Placeholders
-from runner.prompting.record import PARTS, parts_for
 from runner.provider.call import Message, ProviderReply
 from runner.strategy.setup import Setup
 from runner.tasks import Task
@@ -111,7 +110,7 @@ class AskSequences:
         setup = self._tightest
         if setup.prompt_chars is None:
             return True
-        record = setup.record(case, PARTS if setup.strategy.whole_stay else parts_for(task))
+        record = setup.record_for(case, task)
         examples = setup.examples_for(task, case)
         room = setup.room_chars(record, turns=setup.strategy.turns, examples=examples)
         return room is None or room >= max([record.chars, *(each.record.chars for each in examples)])

@@ -26,9 +26,9 @@ from runner.tasks import Task
 
 
 class Simulation:
-    """Stored replies are replayed, and a typical one stands in for each other.
+    """Stored replies are replayed, and each other request gets a placeholder.
 
-    `seen` holds the requests that any row has counted. Without `sequences`, the strategy is run for every unit.
+    `seen` holds the requests that any row has counted. Without `sequences`, the strategy runs for every unit.
     """
 
     def __init__(

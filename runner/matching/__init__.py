@@ -1,8 +1,7 @@
 """Map the words of an answer to codes."""
 
-from runner.matching.advice import not_clinical
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
 from runner.matching.match import Match
 from runner.matching.matcher import MATCHERS, Matcher
 
-__all__ = ["DEFAULT_EMBEDDING_MODEL", "MATCHERS", "Match", "Matcher", "not_clinical"]
+__all__ = ["DEFAULT_EMBEDDING_MODEL", "MATCHERS", "Match", "Matcher"]

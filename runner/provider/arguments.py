@@ -6,9 +6,9 @@ from typing import Any
 
 from runner.errors import InputError
 from runner.provider.call import Message
-from runner.provider.files import suggestion
 from runner.provider.model import AD_TOKEN, EMBEDDED, Model
 from runner.provider.redaction import cleaned
+from runner.text import suggestion
 
 # Given when no key is set, or litellm would fall back on another provider's key.
 NO_KEY = "no-key"

@@ -11,11 +11,12 @@ from typing import Any
 from runner.errors import InputError
 from runner.folders import shipped
 from runner.provider.endpoint import Address, is_loopback, read_address
-from runner.provider.files import read_providers, read_text, suggestion
+from runner.provider.files import read_providers
 from runner.provider.litellm import models
 from runner.provider.litellm.price_table import PriceRow
 from runner.provider.model import EMBEDDED, Limits, Model, Provider
 from runner.provider.prices import FREE, Price
+from runner.text import decode, suggestion, with_line_feeds
 
 _MAX_TOKENS = 8192
 _CACHE_MIN_TOKENS = 1024
@@ -35,7 +36,7 @@ def read_environment() -> dict[str, str]:
     if (path := Path(".env")).is_file():
         from dotenv import dotenv_values
 
-        found += dotenv_values(stream=io.StringIO(read_text(path))).items()
+        found += dotenv_values(stream=io.StringIO(_read_text(path))).items()
     found += os.environ.items()
     return {name: value.strip() for name, value in found if value and value.strip()}
 
@@ -228,3 +229,11 @@ def _described(model: Model, settings: Mapping[str, Any], price: Price | None) -
         explicit_cache=discounted and (route == "anthropic" or "claude" in model.name.lower()),
         timeout_s=settings.get("timeout_s", model.timeout_s),
     )
+
+
+def _read_text(path: Path) -> str:
+    """A `.env` file's text, however an editor or PowerShell encoded it."""
+    try:
+        return with_line_feeds(decode(path.read_bytes(), path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

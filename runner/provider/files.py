@@ -1,6 +1,5 @@
 """Read and check provider files."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from runner.errors import InputError
 from runner.provider.model import BatchApi, JsonMode, Limits, Provider
-from runner.text import decode, with_line_feeds
+from runner.text import suggestion
 from runner.toml_files import read_toml
 
 # Each description completes the message "KEY must be ...".
@@ -91,20 +90,6 @@ class _File(_ModelTable):
         {}, description="a table of lists of variable names"
     )
     model: dict[str, dict[str, Any]] = Field({}, description='a table for each model, headed [model."NAME"]')
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or nothing."""
-    nearest = difflib.get_close_matches(word.lower(), sorted(choices), n=1)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
-
-
-def read_text(path: Path) -> str:
-    """A settings file's text, however an editor or PowerShell encoded it."""
-    try:
-        return with_line_feeds(decode(path.read_bytes(), path))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def read_providers(folders: Iterable[Path]) -> dict[str, Provider]:

@@ -9,6 +9,7 @@ from runner.scoring.bootstrap import ROUNDING_ERROR, Array, Interval, supports_i
 from runner.scoring.student import critical_value, two_sided_p
 
 ALPHA = 0.05
+TOO_FEW_PATIENTS = "With so few patients, some gaps could not be significant however wide."
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from runner.ask.asker import Asker, ContextOverflow, Unanswered
 from runner.cases import Case
 from runner.errors import InputError
-from runner.prompting.record import PARTS, parts_for
+from runner.prompting.record import parts_for
 from runner.prompting.truncation import fit
 from runner.scoring.answers import Answer
 from runner.strategy.conversation import Conversation
@@ -20,7 +20,7 @@ _LEAST_CHARS = 200
 
 async def answer(case: Case, task: Task, ask: Asker, *, setup: Setup) -> Answer:
     """Run the setup's strategy on a record that fits, starting again with less after each overflow."""
-    record = whole_record = setup.record(case, PARTS if setup.strategy.whole_stay else parts_for(task))
+    record = whole_record = setup.record_for(case, task)
     examples = whole_examples = setup.examples_for(task, case)
     room = setup.room_chars(record, turns=setup.strategy.turns, examples=examples)
     if room is not None and room < min(record.chars, _LEAST_CHARS):

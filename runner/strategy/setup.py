@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from runner.cases import Case
-from runner.prompting.record import SECTIONS, Record, parts_for, record_of
+from runner.prompting.record import PARTS, SECTIONS, Record, parts_for, record_of
 from runner.prompting.templates import Prompts
 from runner.store.records import ZERO_SHOT
 from runner.strategy.builtin import zero_shot
@@ -94,6 +94,10 @@ class Setup:
 
     def record(self, case: Case, parts: Collection[str]) -> Record:
         return record_of(case, [part for part in parts if part not in self.variant.without])
+
+    def record_for(self, case: Case, task: Task) -> Record:
+        """All that the strategy may show for `task`, before any cut."""
+        return self.record(case, PARTS if self.strategy.whole_stay else parts_for(task))
 
     def instruction(self, task: Task) -> str:
         variant = self.variant

@@ -8,6 +8,7 @@ from runner.results.comparison import Comparison
 from runner.results.pairs import Pair
 from runner.results.short_names import short_names
 from runner.scoring.bootstrap import NO_INTERVAL
+from runner.scoring.paired import TOO_FEW_PATIENTS
 from runner.terminal.tables import MISSING, cell, heading, new_table, note, score
 
 _NUMBERS_WIDTH = 56
@@ -41,7 +42,7 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
     if not all(pair.ci for pair in comparison.pairs):
         note(console, NO_INTERVAL)
     if any(pair.too_few_patients for pair in comparison.pairs):
-        note(console, "With so few patients, some gaps could not be significant however wide.")
+        note(console, TOO_FEW_PATIENTS)
 
 
 def _test(pair: Pair) -> list[str]:

@@ -11,6 +11,7 @@ from runner.results.sizes import size_of
 from runner.results.standings import Standing
 from runner.results.summary import Summary
 from runner.scoring.bootstrap import NO_INTERVAL
+from runner.scoring.paired import TOO_FEW_PATIENTS
 from runner.terminal.tables import (
     MISSING,
     cell,
@@ -148,7 +149,7 @@ def _print_key(console: Console, summary: Summary) -> None:
     if any("-" in line.place for line in lines):
         note(console, "A rank such as 1-3 spans rows that cannot be told apart (paired, Holm, 5%).")
     if any(pair.too_few_patients for pair in summary.pairs):
-        note(console, "With so few patients, some gaps could not be significant however wide.")
+        note(console, TOO_FEW_PATIENTS)
     if any(line.beats_baseline is False for line in lines):
         note(console, f"{_NOT_ABOVE_BASELINE} marks a model that is not shown to beat the best baseline.")
     if not summary.complete:

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from runner.build.writer import case_line, new_dataset, write_manifest
+from runner.build.writer import new_dataset, write_manifest
 from runner.cases import Case, load_dataset
+from runner.cases.lines import case_line
 from runner.errors import InputError
 
 

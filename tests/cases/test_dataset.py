@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from runner.cases import Case, CaseEntry, Dataset, load_dataset
-from runner.cases.record import case_line
+from runner.cases.lines import case_line
 from runner.errors import ClibenchError, InputError
 
 FIRST = Case(

@@ -1,4 +1,4 @@
-from runner.matching import not_clinical
+from runner.matching.advice import not_clinical
 
 
 def test_advice_is_told_from_things_that_have_codes():

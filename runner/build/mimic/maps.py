@@ -1,7 +1,6 @@
 """The map from MIMIC's lab items to LOINC, and the pools of LOINC and ATC."""
 
 import csv
-import hashlib
 import io
 import zlib
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from pathlib import Path
 from runner.build.mimic.lab_items import LabItem
 from runner.build.mimic.sources import HIERARCHY, map_files
 from runner.codes import Pool, atc, normalise
+from runner.digest import file_sha256
 from runner.errors import InputError
 from runner.text import decode
 
@@ -52,7 +52,7 @@ def load_maps(vocab: Path | None) -> Maps:
         specimens={code: f"{category}/{fluid}" for _, code, _, fluid, category, _ in reversed(items)},
         labs=_lab_pool(items, files.get(HIERARCHY)),
         prescriptions=_drug_pool(files["atc_coding"]),
-        checksums={path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files.values()},
+        checksums={path.name: file_sha256(path) for path in files.values()},
     )
 
 

@@ -22,7 +22,8 @@ from runner.build.mimic.sections import admission_note
 from runner.build.mimic.sources import is_open_demo
 from runner.build.mimic.splits import Placement, eligible_stays, place
 from runner.build.mimic.tables import locate
-from runner.build.writer import case_line, new_dataset, write_manifest
+from runner.build.writer import new_dataset, write_manifest
+from runner.cases.lines import case_line
 from runner.codes import write_pool
 from runner.errors import InputError
 from runner.tasks import TASKS

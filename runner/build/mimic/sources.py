@@ -5,7 +5,7 @@ from pathlib import Path
 
 from runner.build.download import fetch
 from runner.build.mimic.tables import MODULES, table_file
-from runner.build.writer import file_sha256
+from runner.digest import file_sha256
 from runner.errors import InputError
 from runner.folders import home
 

@@ -1,10 +1,10 @@
 """The providers' batch APIs, which answer within a day for half the price."""
 
 from runner.errors import InputError
-from runner.provider.batch.service import BatchService, JobStatus
+from runner.provider.batch.service import BatchService
 from runner.provider.model import Model
 
-__all__ = ["BatchService", "JobStatus", "batch_service"]
+__all__ = ["BatchService", "batch_service"]
 
 
 def batch_service(model: Model) -> BatchService:

@@ -1,7 +1,5 @@
-"""From a row to a validated case, and from a case to its line of JSON."""
+"""From a row to a validated case."""
 
-import json
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -19,9 +17,6 @@ from runner.cases.names import ALIASES, NESTED, PROFILE, field_name, means_restr
 from runner.errors import InputError
 from runner.tasks import TASKS, Task
 from runner.text import encodable
-
-LINE_HEAD = re.compile(rb'\{"id":"[^"\\]*","patient":"[^"\\]*","gold":\{[^{}]*\}(?=,")')
-"""The start of a line that `case_line` wrote, up to the end of its gold."""
 
 _read = core_schema.no_info_plain_validator_function
 
@@ -84,10 +79,10 @@ def parse_case(
     return case
 
 
-def corrected(case: Case) -> Case:
+def repaired_case(case: Case) -> Case:
     """`case` with its gold repaired, no NA in its profile or groups, and 70 for an age of 7.0E+01.
 
-    A dataset's checksum is of its cases as `parse_case` gives them, so no correction changes a run's id.
+    A dataset's checksum is of its cases as `parse_case` gives them, so no repair changes a run's id.
     """
 
     def known(value: object) -> bool:
@@ -101,28 +96,6 @@ def corrected(case: Case) -> Case:
 def parse_gold(row: Mapping[str, Any], where: str) -> Mapping[Task, tuple[str, ...]]:
     """Only the gold of a row, validated and repaired."""
     return repaired(_gold(_validate(row, where, None), row, where))
-
-
-def case_fields(case: Case) -> dict[str, Any]:
-    """The case as JSON values, with the short fields first."""
-    return {
-        "id": case.id,
-        "patient": case.patient,
-        "gold": dict(case.gold),
-        "restricted": case.restricted,
-        "profile": dict(case.profile),
-        "groups": dict(case.groups),
-        "history": case.history,
-        "note": case.note,
-        "labs": case.labs,
-        "radiology": case.radiology,
-    }
-
-
-def case_line(case: Case) -> bytes:
-    """The case as one line of a dataset's JSON Lines file, with its line feed."""
-    # ASCII, so that no tool splits the line at a Unicode line separator.
-    return json.dumps(case_fields(case), separators=(",", ":")).encode() + b"\n"
 
 
 def _fault(where: str, name: str, problem: str) -> InputError:
