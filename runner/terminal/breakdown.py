@@ -73,7 +73,7 @@ def _answers(each: ErrorAnalysis) -> Mapping[str, str]:
         "No\nlist": each.outcomes["unreadable"] + each.outcomes["reasoning"],
         "Cut\noff": each.cut_off,
         "Record\ncut": each.truncated,
-        "Re-\nprompted": each.reprompted,
+        "Re-\nprompt": each.reprompted,
     }
     scores = {"F1\nbefore": score(each.f1_before_reprompts), "Micro\nF1": score(each.micro_f1)}
     return {name: str(count) for name, count in counts.items()} | scores

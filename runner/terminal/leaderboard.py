@@ -53,7 +53,7 @@ def _print_ranking(console: Console, summary: Summary, lines: Sequence[Standing]
         ("Micro\nF1", lambda each: score(each.micro_f1.value)),
         ("95%\ninterval", lambda each: interval(each.micro_f1.ci)),
         ("Code\nF1", lambda each: score(each.code_f1.value)),
-        ("Re-\nprompted", lambda each: MISSING if each.row.is_baseline else share(each.reprompt_rate)),
+        ("Re-\nprompt", lambda each: MISSING if each.row.is_baseline else share(each.reprompt_rate)),
     ]
     extras: list[Column] = []
     if summary.uncorrected:
