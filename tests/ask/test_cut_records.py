@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 
 import runner
 from runner.cli.app import make_app
-from runner.store import Store
+from runner.store import Store, rejections
 from runner.store.merge import merge_into
-from tests.rigs.format_1 import as_format_1
+from tests.rigs.format_1 import as_format_1, store_as_the_first_release
 from tests.rigs.loopback import Answer, Fault, default_answer
 from tests.rigs.workbench import MODEL, case_number, invented_cases, levels
 
@@ -142,25 +142,6 @@ def test_no_other_scorer_or_run_brings_back_an_answer_that_was_asked_again(bench
     assert runner.load_results(cited["result"]).as_json()["results"] == cited["results"]
 
 
-def store_as_the_first_release(bench, monkeypatch, cache="cache"):
-    """Case 0 was cut for a passing cause, 1 for its length, and 2 and 3 kept a reply that broke off."""
-    said = {2: Answer("- I1", finish="length"), 3: Answer("- I1", finish="insufficient_system_resource")}
-
-    def answer(seen):
-        if case_number(seen) < 2 and "[...]" not in seen.prompt:
-            return Fault("overflow")
-        return said.get(case_number(seen), "- I10")
-
-    bench.write(invented_cases(5, words=400))
-    bench.server.answer = answer
-    with monkeypatch.context() as patch:
-        patch.setattr("runner.ask.session.unfinished", lambda *_: None)
-        bench.evaluate(cache=cache, reprompts=0)
-    as_format_1(bench, cache)
-    bench.server.answer = lambda seen: answer(seen) if case_number(seen) == 1 else "- I10"
-    bench.server.reset()
-
-
 def test_what_the_first_release_cut_replays_until_it_is_asked_for_again(bench, monkeypatch):
     store_as_the_first_release(bench, monkeypatch)
     for _ in range(2):
@@ -174,6 +155,19 @@ def test_what_the_first_release_cut_replays_until_it_is_asked_for_again(bench, m
     output = replayed(bench, reprompts=0)
     assert (output["truncated"], output["cut_off"], output["notes"]) == (1, 0, [])
     assert bench.query("select distinct text from case_answers") == [("- I10",)]
+
+
+@pytest.mark.parametrize(("model", "doubts"), [(MODEL, 1), ("embedded/tiny", 0)])
+def test_the_embedded_models_loop_in_format_1_is_no_reply_that_broke_off(bench, model, doubts):
+    bench.server.answer = lambda _: Answer("- I10\n- I10\n- I10", finish="length")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("runner.ask.session.unfinished", lambda *_: None)
+        bench.evaluate(limit=1)
+    as_format_1(bench)
+    for table in ("requests", "replies"):
+        bench.query(f"update {table} set model = '{model}'")
+    with Store("cache") as store:
+        assert len(rejections.doubtful(store, model)) == doubts
 
 
 def test_merge_carries_doubts_and_brings_back_none_that_was_cleared(bench, monkeypatch):
