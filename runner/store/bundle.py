@@ -87,10 +87,11 @@ def _add_run(bundle: Store, db: sqlite3.Connection, run: Run, name: str, secrets
     save_run(bundle, scrubbed)
     for old, new in zip(run.rows, scrubbed.rows, strict=True):
         if old != new:
-            db.execute(
-                "update main.answers set label = ? where run = ? and label = ?",
-                [new.label, run.id, old.label],
-            )
+            for table in ("answers", "revisions"):
+                db.execute(
+                    f"update main.{table} set label = ? where run = ? and label = ?",
+                    [new.label, run.id, old.label],
+                )
     commands = [scrubbing.scrubbed_command(each.command, name, secrets) for each in known]
     for each, command in zip(known, commands, strict=True):
         settings, scorers = (canonical(scrubbing.without_folders(it)) for it in (each.settings, each.scorers))

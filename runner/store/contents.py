@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from runner.store.records import LeaderboardRow, Run
 
 OF_RUNS = "run in (select run from temp.needed_rows)"
+_OF_ROWS = "(run, label) in (select run, label from temp.needed_rows)"
 _ASKED = "key in temp.needed_keys"
 _ASKED_OR_REJECTED = f"({_ASKED} or key in temp.needed_verdicts)"
 
@@ -20,6 +21,7 @@ NEEDED = {
     "replies": _ASKED,
     "rejections": _ASKED_OR_REJECTED,
     "doubtful": _ASKED_OR_REJECTED,
+    "cleared_doubts": _ASKED_OR_REJECTED,
     "tool_results": "key in temp.needed_tool_results",
     "tool_uses": "user in temp.needed_users",
     "model_sizes": "(model, coalesce(json_extract(declared, '$[0]'), '')) in "
@@ -30,7 +32,8 @@ NEEDED = {
     "invocations": OF_RUNS,
     "selection": "invocation in temp.needed_invocations",
     "cases": "(data, id) in temp.needed_cases",
-    "answers": "(run, label) in (select run, label from temp.needed_rows)",
+    "answers": _OF_ROWS,
+    "revisions": _OF_ROWS,
     "former_gold": OF_RUNS,
     "pools": "data in (select data from temp.needed_rows)",
 }

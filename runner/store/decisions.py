@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Literal
 
 from runner.digest import canonical
-from runner.store import result_ids
+from runner.store import result_ids, revisions
 from runner.store.database import Store
 
 Kind = Literal["reprompt", "raise cap"]
@@ -39,8 +39,11 @@ def mark_read(store: Store, run: str, parser: str, keys: Collection[str]) -> Non
         )
 
 
-def take(store: Store, run: str, follow_ups: Collection[tuple[str, Kind]]) -> None:
-    """Reverse decisions against a follow-up, and drop the run's answers that rested on them."""
+def take(store: Store, run: str, follow_ups: Collection[tuple[str, Kind]], *, merged: bool = False) -> None:
+    """Reverse decisions against a follow-up, and drop the run's answers that rested on them.
+
+    `merged` says that another store reversed them, and has the record of when.
+    """
     if not follow_ups:
         return
     with store.writing() as db:
@@ -48,12 +51,11 @@ def take(store: Store, run: str, follow_ups: Collection[tuple[str, Kind]]) -> No
             "update decisions set taken = 1 where key = ? and kind = ? and run = ?",
             [(*which, run) for which in follow_ups],
         )
-        result_ids.drop_answers(
-            db,
-            run,
-            "exists (select 1 from json_each(turns) where value in (select value from json_each(?)))",
-            [canonical([key for key, _ in follow_ups])],
-        )
+        rested = "exists (select 1 from json_each(turns) where value in (select value from json_each(?)))"
+        keys = [canonical([key for key, _ in follow_ups])]
+        if not merged:
+            revisions.record(db, run, rested, keys)
+        result_ids.drop_answers(db, run, rested, keys)
 
 
 def not_followed_up(store: Store, run: str, parser: str) -> dict[str, bool]:

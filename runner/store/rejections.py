@@ -33,5 +33,10 @@ def clear_doubt(store: Store, key: str) -> None:
     """Make way for a new outcome. An unfinished reply goes, with the decisions that were made on it."""
     with store.writing() as db:
         if db.execute("delete from doubtful where key = ?", [key]).rowcount:
+            db.execute(
+                "insert or ignore into cleared_doubts "
+                "values (?1, coalesce((select received_at from replies where key = ?1), 0))",
+                [key],
+            )
             db.execute("delete from replies where key = ?", [key])
             db.execute("delete from decisions where key = ?", [key])

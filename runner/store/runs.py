@@ -12,7 +12,7 @@ from runner.digest import canonical, digest
 from runner.errors import InputError
 from runner.scoring.answers import ScoredAnswer
 from runner.scoring.counts import Counts
-from runner.store import result_ids
+from runner.store import result_ids, revisions
 from runner.store.database import Store
 from runner.store.records import REVIEW, TABLE, Invocation, LeaderboardRow, Reference, Run, State
 from runner.tasks import Task
@@ -20,6 +20,9 @@ from runner.text import encodable
 
 TEMPORARY = "temp.rescored"
 _INVOCATION = "id, run, started_at, state, owner, command, settings, scorers, sizes, prices, problems"
+_OTHER_CONVERSATION = (
+    "scorer = ? and label = ? and task = ? and case_id = ? and repeat = ? and (turns != ? or text != ?)"
+)
 
 
 def run_id(identity: Mapping[str, Any]) -> str:
@@ -199,6 +202,7 @@ def save_answers(store: Store, run: Run, answers: Iterable[tuple[str, Case, Scor
                 ],
             )  # fmt: skip
             row = _answer_row(run.id, scorer, answer)
+            revisions.record(db, run.id, _OTHER_CONVERSATION, _conversation(scorer, answer))
             result_ids.keep_if_replaced(db, row)
             db.execute(f"insert or replace into answers values ({', '.join('?' * len(row))})", row)
 
@@ -211,12 +215,16 @@ def scorers_of(store: Store, run: str) -> set[str]:
 
 def drop_superseded(store: Store, run: str, scorers: Collection[str], answer: ScoredAnswer) -> None:
     """Drop what these scorers made of another conversation for the same unit, now that it was asked again."""
-    same_unit = "scorer = ? and label = ? and task = ? and case_id = ? and repeat = ?"
-    unit = [answer.label, answer.task, answer.case_id, answer.repeat]
     with store.writing() as db:
         for scorer in scorers:
-            values = [scorer, *unit, canonical(answer.turns), encodable(answer.text)]
-            result_ids.drop_answers(db, run, f"{same_unit} and (turns != ? or text != ?)", values)
+            values = _conversation(scorer, answer)
+            revisions.record(db, run, _OTHER_CONVERSATION, values)
+            result_ids.drop_answers(db, run, _OTHER_CONVERSATION, values)
+
+
+def _conversation(scorer: str, answer: ScoredAnswer) -> list[object]:
+    unit = [answer.label, answer.task, answer.case_id, answer.repeat]
+    return [scorer, *unit, canonical(answer.turns), encodable(answer.text)]
 
 
 def save_temporary_answers(store: Store, run: Run, answers: Iterable[tuple[str, ScoredAnswer]]) -> None:

@@ -252,3 +252,22 @@ def add_pools(db: Database) -> None:
 def add_tool_uses(db: Database) -> None:
     # Who needs a tool's result: a run, or for a choice of similar examples, the data with that checksum.
     db.execute("create table tool_uses (key text, user text, primary key (key, user)) without rowid")
+
+
+_REVISIONS = (
+    """create table revisions (
+        -- When a unit's answer last gave way to another conversation: see revisions.py.
+        run text not null, label text not null, task text not null, case_id text not null,
+        repeat integer not null, revised_at real not null, primary key (run, label, task, case_id, repeat)
+    ) without rowid""",
+    """create table cleared_doubts (
+        -- Doubtful outcomes that were asked for again. `received_at` is the reply's, or 0 for an overflow.
+        key text not null, received_at real not null, primary key (key, received_at)
+    ) without rowid""",
+)
+
+
+@migrations()
+def add_revisions(db: Database) -> None:
+    for statement in _REVISIONS:
+        db.execute(statement)

@@ -14,6 +14,7 @@ INSERT INTO "_sqlite_migrations" VALUES(6,'clibench','add_budget','2026-12-25 13
 INSERT INTO "_sqlite_migrations" VALUES(7,'clibench','add_uncorrected_counts','2026-12-25 13:34:59.081018+00:00');
 INSERT INTO "_sqlite_migrations" VALUES(8,'clibench','add_pools','2026-12-25 13:34:59.081355+00:00');
 INSERT INTO "_sqlite_migrations" VALUES(9,'clibench','add_tool_uses','2026-12-25 13:34:59.081707+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'clibench','add_revisions','2026-12-25 14:29:38.666943+00:00');
 CREATE TABLE answers (
     run text not null, scorer text not null, label text not null, task text not null,
     case_id text not null, repeat integer not null, outcome text not null, reprompts integer not null,
@@ -150,6 +151,10 @@ CREATE TABLE cases (
     groups text not null, gold text not null, restricted integer not null, primary key (data, id)
 );
 INSERT INTO "cases" VALUES('4502a15ed477220080b2a66557bce0762b8840f919279dfe73fb91101298b7c6','a','a','{"age_band":["65-79"],"sex":["F"]}','{"diagnoses":["I50.23","I10"],"labs":["2951-2"],"prescriptions":["C03CA"],"procedures":["5A09357"]}',0);
+CREATE TABLE cleared_doubts (
+        -- Doubtful outcomes that were asked for again. `received_at` is the reply's, or 0 for an overflow.
+        key text not null, received_at real not null, primary key (key, received_at)
+    ) without rowid;
 CREATE TABLE decisions (
     -- Whether a run followed a reply up, by a `reprompt` or a try with a `raise cap`. `wanted` is what
     -- version `parser` would have done, the last to read the reply.
@@ -275,6 +280,11 @@ INSERT INTO "requests" VALUES('7aa0fccf261faa6ca86d1911b8f53ac7370c0aed59e4a0742
 INSERT INTO "requests" VALUES('0cc57dd39d2f7e67b03d871b2d94ad7b0efd0ae9f87761f66ffd48a88ded8d81','openai/gpt-6-luna','http://127.0.0.1:18080/v1','["0fa172c67720e9fc5589a638591a814037fdf90f00c9d28f8d2268a641f16bdb","123e80386d517b6f05f34eaebf86cd39181a85c50661cdafcadf04bd5c3b8bd4","4592c9e20805327412648235deebcf770c24fb8152ba80995d50a6109cf7bb67","8702648a8ffd3f8fdb47fce5296be975017b33d0eaafeacb69f815d2de3c3f38"]','{"max_tokens":100}',0);
 INSERT INTO "requests" VALUES('7902524d80633c4d54543e4522a864a79639f186e0f7ab4dec966ba2823cfbda','openai/gpt-6-luna','http://127.0.0.1:18080/v1','["0fa172c67720e9fc5589a638591a814037fdf90f00c9d28f8d2268a641f16bdb","123e80386d517b6f05f34eaebf86cd39181a85c50661cdafcadf04bd5c3b8bd4","4592c9e20805327412648235deebcf770c24fb8152ba80995d50a6109cf7bb67","8702648a8ffd3f8fdb47fce5296be975017b33d0eaafeacb69f815d2de3c3f38","a6b86db813435e854a27472d7b314e032c93d0fe39c4327440f3e03c93995744","068fbcca6d73d837989811e7a2c69a4754f5988af5c91053b62e9c47367b267b"]','{"max_tokens":100}',0);
 INSERT INTO "requests" VALUES('a1ab7aa345ba289f312b6a1f9e181df54646bb473e278ca274d026582f3276da','openai/gpt-6-luna','http://127.0.0.1:18080/v1','["0fa172c67720e9fc5589a638591a814037fdf90f00c9d28f8d2268a641f16bdb","123e80386d517b6f05f34eaebf86cd39181a85c50661cdafcadf04bd5c3b8bd4","4592c9e20805327412648235deebcf770c24fb8152ba80995d50a6109cf7bb67","8702648a8ffd3f8fdb47fce5296be975017b33d0eaafeacb69f815d2de3c3f38","a6b86db813435e854a27472d7b314e032c93d0fe39c4327440f3e03c93995744","068fbcca6d73d837989811e7a2c69a4754f5988af5c91053b62e9c47367b267b","83ce65cf18f8f61b0930240e0b59b77c82fabef1868b107558911b9ad7252399","0923aee5d441f41ed6fed9a939b1f29bcd379ff3fce4328e77c4fbd2fcb51d5e"]','{"max_tokens":100}',0);
+CREATE TABLE revisions (
+        -- When a unit's answer last gave way to another conversation: see revisions.py.
+        run text not null, label text not null, task text not null, case_id text not null,
+        repeat integer not null, revised_at real not null, primary key (run, label, task, case_id, repeat)
+    ) without rowid;
 CREATE TABLE runs (id text primary key, created_at real not null, definition text not null);
 INSERT INTO "runs" VALUES('93af8f8edb',1.79817953467341136927e+09,'{"data_name":"cases","data_path":"","identity":{"data":"4502a15ed477220080b2a66557bce0762b8840f919279dfe73fb91101298b7c6","examples":null,"labels":["openai/gpt-6-luna"],"models":{"openai/gpt-6-luna":{"endpoint":"http://127.0.0.1:18080/v1","max_output":128000,"parameters":{"max_tokens":8192},"window":922000}},"prompts":"20803d2825467e74929058255a11fd29170c377e00ac75c6b1c5da46fcf8e444","repeats":1,"reprompts":2,"tasks":["diagnoses","procedures","labs","prescriptions"],"truncation":1,"variants":[{"answer_format":"text","shots":0,"strategy":"zero-shot","tool_turns":0,"without":[]}]},"notice":null,"restricted":false,"rows":[{"model":"openai/gpt-6-luna","tasks":["diagnoses","procedures","labs","prescriptions"],"variant":"zero-shot"}]}');
 INSERT INTO "runs" VALUES('acadcb9c0d',1.79817953813685965538e+09,'{"data_name":"cases","data_path":"","identity":{"data":"4502a15ed477220080b2a66557bce0762b8840f919279dfe73fb91101298b7c6","examples":null,"labels":["openai/gpt-6-luna"],"models":{"openai/gpt-6-luna":{"endpoint":"http://127.0.0.1:18080/v1","max_output":128000,"parameters":{"max_tokens":100},"window":1500}},"prompts":"20803d2825467e74929058255a11fd29170c377e00ac75c6b1c5da46fcf8e444","repeats":1,"reprompts":2,"tasks":["diagnoses"],"truncation":1,"variants":[{"answer_format":"text","shots":0,"strategy":"zero-shot","tool_turns":0,"without":[]}]},"notice":null,"restricted":false,"rows":[{"model":"openai/gpt-6-luna","tasks":["diagnoses"],"variant":"zero-shot"}]}');
