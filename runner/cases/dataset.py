@@ -114,6 +114,10 @@ class Dataset:
         case = parse_case(fields, self.name, restricted=self._manifest.restricted)
         return case if self._as_written else repaired_case(case)
 
+    def index(self, id: str) -> int:
+        """The place in `entries` of the case with that id. Raises KeyError."""
+        return self._positions[id]
+
     def __iter__(self) -> Iterator[Case]:
         return (self.get(entry.id) for entry in self.entries)
 
@@ -144,6 +148,7 @@ class Dataset:
     def _index(self, rows: Iterable[InputRow], source: str) -> None:
         entries: list[CaseEntry] = []
         numbers: list[int] = []
+        task_lists: dict[tuple[Task, ...], tuple[Task, ...]] = {}  # One copy of each.
         ignored: set[str] = set()
         diagnoses: set[str] = set()
         content = hashlib.sha256()
@@ -166,7 +171,8 @@ class Dataset:
                 self._file_index.point_at(*row.place)
             else:
                 self._file_index.copy(case)
-            entries.append(CaseEntry(case.id, case.patient, tuple(case.gold), case.restricted))
+            tasks = task_lists.setdefault(tuple(case.gold), tuple(case.gold))
+            entries.append(CaseEntry(case.id, case.patient, tasks, case.restricted))
             numbers.append(row.number)
             diagnoses.update(case.gold.get("diagnoses", ()))
             content.update(_content(case))

@@ -113,10 +113,10 @@ def finished_answers(
     for task in row.tasks:
         stored = runs.stored_counts(store, plan.run.id, plan.scorers[task].id, row.label, task)
         for case_id, repeat, counts, reprompts, turns, truncated in stored:
-            index = plan.indexes.get((task, case_id, repeat))
+            unit = plan.units.find(task, case_id, repeat)
             if (
-                index is not None
+                unit is not None
                 and decisions.are_settled(turns)
                 and cache.is_settled(turns, truncated=truncated)
             ):
-                yield plan.units[index], counts, reprompts, turns
+                yield unit, counts, reprompts, turns

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from runner.ask.asker import Target
@@ -12,7 +12,7 @@ from runner.cases import Dataset
 from runner.digest import as_text, canonical, digest
 from runner.engine import guard
 from runner.engine.models import ChosenModels, choose_models, make_target
-from runner.engine.selection import Selection, Unit
+from runner.engine.selection import Selection, Units
 from runner.engine.settings import RowSettings, Settings
 from runner.errors import InputError
 from runner.matching.embedder import DEFAULT_EMBEDDING_MODEL
@@ -48,7 +48,7 @@ class Plan:
     chosen: ChosenModels
     rows: list[PlannedRow]
     selection: Selection
-    units: list[Unit]
+    units: Units
     scorers: Mapping[Task, Scorer]
 
     @property
@@ -59,11 +59,6 @@ class Plan:
             other = targets.get(target.model.id, target)
             targets[target.model.id] = max(other, target, key=lambda each: each.parameters["max_tokens"])
         return targets
-
-    @cached_property
-    def indexes(self) -> dict[tuple[Task, str, int], int]:
-        """Each unit's place in `units`, by task, case id and repeat."""
-        return {(unit.task, unit.case_id, unit.repeat): index for index, unit in enumerate(self.units)}
 
     def in_batch(self, target: Target) -> bool:
         return self.settings.batch and target.model.provider.batch is not None
@@ -124,7 +119,7 @@ def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: M
         chosen.notices += dropped_notes(last.scorers, {task: it.description for task, it in scorers.items()})
     plan = Plan(
         settings, dataset, run, not runs.has_run(store, run.id), chosen, rows, selection,
-        selection.units(settings.repeats, settings.shard), scorers,
+        Units(selection, settings.repeats, settings.shard), scorers,
     )  # fmt: skip
     for target in plan.targets.values():
         if restricted and plan.in_batch(target):

@@ -128,12 +128,11 @@ class RowQuote:
         if not (line.expected_usd and line.worst_usd):
             return replace(line, likely_low_usd=line.expected_usd, likely_high_usd=line.expected_usd)
         unpaid = line.requests - line.cached
-        tasks = self._plan.selection.tasks_per_case
         low, high = likely_cost.range_usd(
             self._target.model,
             line.input_tokens / unpaid,
             self._output,
-            sharing=tasks.total() / len(tasks) * self._plan.settings.repeats,
+            sharing=self._plan.selection.mean_tasks * self._plan.settings.repeats,
             batch=line.batch,
         )
         return replace(

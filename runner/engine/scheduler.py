@@ -5,7 +5,7 @@ change one of them is a method of the scheduler, which then wakes the rows that 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Container, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count, takewhile
@@ -87,11 +87,14 @@ class Scheduler:
         self._change = asyncio.Event()
 
     async def units(
-        self, row: RowState, finished: Container[Unit], capacity: Callable[[], int]
+        self, row: RowState, finished: bytearray, capacity: Callable[[], int]
     ) -> AsyncIterator[Unit]:
-        """Each unit that the row should start, when it may. Report each with `asked`, and its outcome."""
+        """Each unit that the row should start, when it may. Report each with `asked`, and its outcome.
+
+        `finished` marks, by index, those that need no work.
+        """
         for index, unit in enumerate(self._plan.units):
-            if unit.task in row.planned.row.tasks and unit not in finished:
+            if unit.task in row.planned.row.tasks and not finished[index]:
                 if not await self._wait_for_turn(row, index, capacity):
                     break
                 if self.is_wanted(unit):
@@ -200,7 +203,7 @@ class Scheduler:
         row.progress.tasks[unit.task].failures += 1
         if not row.failed:
             self._progress.report(f"{label} left a case unanswered: {message}")
-        index = self._plan.indexes[unit.task, unit.case_id, unit.repeat]
+        index = units.index(unit)
         row.failed.add(index)
         if rule := self.rules.get(unit.task):
             rule.add(label, unit.position, (0, 0, 0))

@@ -18,7 +18,8 @@ from runner.scoring.counts import pooled
 from runner.store import replies
 
 _BASELINE_CAPACITY = 16
-_BATCH_ANSWERS_IN_MEMORY = 1000
+# A row's answers that hold a record and a prompt at once, and so the size of its batch jobs.
+_BATCH_ANSWERS_IN_MEMORY = 500
 
 
 class RowWorker:
@@ -36,12 +37,15 @@ class RowWorker:
         self._plan, self._row, self._scheduler = plan, row, scheduler
         self._sender, self._scoring, self._writer = sender, scoring, writer
         self._setup = replace(row.planned.setup, use_tool=scoring.use_tool)
-        self._finished = self._restore(sender) if sender else set()
+        self._finished = bytearray(len(plan.units))
         if sender:
+            self._restore(sender)
             row.progress.is_rate_limited = sender.is_rate_limited
         # A user's strategy is never begun again: if its prompts varied, it would buy without end.
         self._defers = row.in_batch and not self._setup.strategy.is_own
-        self._memory = asyncio.Semaphore(_BATCH_ANSWERS_IN_MEMORY if self._defers else sys.maxsize)
+        # Rows take half as many when there are several. Less would make more jobs than Gemini allows at once.
+        share = _BATCH_ANSWERS_IN_MEMORY // (2 if sum(each.in_batch for each in scheduler.rows) > 1 else 1)
+        self._memory = asyncio.Semaphore(share if self._defers else sys.maxsize)
         self._deferred: dict[str, list[Unit]] = {}
         """The units that wait for each batch job. They hold no record or prompt, and count as asking."""
         self._working = asyncio.TaskGroup()
@@ -110,7 +114,7 @@ class RowWorker:
             partial(self._sender.reply_to, stats=self._row.progress.tasks[unit.task], defer=self._defers),
             self._writer.decisions,
             unit.repeat,
-            shares_prefix=plan.selection.tasks_per_case[unit.case_id] * plan.settings.repeats > 1,
+            shares_prefix=plan.selection.count_tasks(unit.case_id) * plan.settings.repeats > 1,
             is_wanted=partial(self._scheduler.is_wanted, unit),
             repeats=plan.settings.repeats,
         )
@@ -119,15 +123,14 @@ class RowWorker:
         self._row.progress.tasks[unit.task].doubtful += doubtful
         return answer, ask.turns
 
-    def _restore(self, sender: Sender) -> set[Unit]:
-        """Count the answers that earlier invocations scored, and return their units."""
-        row, store, finished = self._row, sender.session.store, set()
+    def _restore(self, sender: Sender) -> None:
+        """Count the answers that earlier invocations scored, and mark their units as finished."""
+        row, store = self._row, sender.session.store
         for unit, counts, reprompts, turns in finished_answers(
             self._plan, store, self._writer.decisions, sender.session.cache, row.planned.row
         ):
-            finished.add(unit)
+            self._finished[self._plan.units.index(unit)] = True
             stats = row.progress.tasks[unit.task]
             for key in turns:
                 sender.session.cache.count(key, replies.cost_of(store, key), stats, bought=False)
             self._scheduler.answered(row, unit, pooled(counts), reprompts)
-        return finished

@@ -75,26 +75,35 @@ def load_counts(scope: Scope) -> TaskCounts:
 
 
 def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) -> RowCounts:
-    levels = len(scope.levels)
-    # Another process may be adding answers, to cases that were not there a moment ago.
-    found = [answer for answer in scope.counts(row.label) if answer[0] in places]
-    place = np.array([places[answer[0]] for answer in found], int)
-    repeat = np.array([answer[1] for answer in found], int)
+    pages = [_read_page(page, row.label, places) for page in list(scope.pages()) or [scope]]
+    fields, counts, first_counts = map(np.concatenate, zip(*pages, strict=True))
     repeats = scope.sources[row.label].repeats
-    scored = np.bincount(place, minlength=len(places)) >= repeats
-    kept = scored[place]
-    counts = _numbers([answer[3] for answer in found], (levels, 3))[kept]
-    first_counts = _numbers([answer[4] for answer in found], (levels, 3))[kept]
+    scored = np.bincount(fields[:, 0], minlength=len(places)) >= repeats
+    kept = scored[fields[:, 0]]
+    place, repeat, reprompts, truncated, cut_off = fields[kept].T
     return RowCounts(
         row,
         scored,
-        counts=_sum_by(place[kept], counts, len(places)),
-        first_counts=_sum_by(place[kept], first_counts.sum(axis=1), len(places)),
-        repeat_counts=_sum_by(repeat[kept], counts.sum(axis=1), repeats),
-        answers=int(kept.sum()),
-        reprompted=int(np.array([answer[2] > 0 for answer in found], bool)[kept].sum()),
-        truncated=int(np.array([answer[5] for answer in found], bool)[kept].sum()),
-        cut_off=int(np.array([answer[6] for answer in found], bool)[kept].sum()),
+        counts=_sum_by(place, counts[kept], len(places)),
+        first_counts=_sum_by(place, first_counts[kept], len(places)),
+        repeat_counts=_sum_by(repeat, counts.sum(axis=1)[kept], repeats),
+        answers=len(place),
+        reprompted=int((reprompts > 0).sum()),
+        truncated=int(truncated.sum()),
+        cut_off=int(cut_off.sum()),
+    )
+
+
+def _read_page(page: Scope, label: str, places: Mapping[str, int]) -> tuple[Array, Array, Array]:
+    """By answer: (place, repeat, reprompts, truncated, cut off), its counts, and its pooled first counts."""
+    # Another process may be adding answers, to cases that were not there a moment ago.
+    found = [answer for answer in page.counts(label) if answer[0] in places]
+    fields = [(places[answer[0]], *answer[1:3], *answer[5:]) for answer in found]
+    shape = (len(page.levels), 3)
+    return (
+        np.array(fields, np.int32).reshape(-1, 5),
+        _numbers([answer[3] for answer in found], shape),
+        _numbers([answer[4] for answer in found], shape).sum(axis=1),
     )
 
 

@@ -1,15 +1,17 @@
 """Each row's figures on each task and over all tasks, with their intervals."""
 
+import math
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from runner.provider.prices import total_usd
 from runner.results.counts import RowCounts, TaskCounts
 from runner.scoring.bootstrap import Array, Estimate, estimate, f1_terms, ratio, resample
 from runner.scoring.counts import f1
 from runner.store.records import LeaderboardRow
+from runner.store.results import Scope
 from runner.tasks import Task
 
 
@@ -75,6 +77,27 @@ class _Part:
     sums: Array
 
 
+@dataclass(frozen=True)
+class _Replies:
+    """Those behind one row's answers to one task. A reply may recur."""
+
+    keys: Array
+    """Hashed, to keep them small."""
+    costs_usd: Array
+    """NaN where unknown."""
+    versions: set[str]
+
+    @classmethod
+    def of(cls, scope: Scope, label: str) -> "_Replies":
+        keys, costs_usd, versions = array("q"), array("d"), set()
+        for key, cost_usd, version in scope.replies(label):
+            keys.append(hash(key))
+            costs_usd.append(math.nan if cost_usd is None else cost_usd)
+            if version:
+                versions.add(version)
+        return cls(np.asarray(keys), np.asarray(costs_usd), versions)
+
+
 def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Figures]]:
     """The figures by task, and those over all tasks for the rows that have every task."""
     parts: dict[LeaderboardRow, list[_Part]] = {}
@@ -88,11 +111,11 @@ def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Fi
                 parts.setdefault(row_counts.row, []).append(_Part(task_counts, row_counts, sums[:, index]))
     by_task, overall = [], []
     for row, own in parts.items():
-        replies = [set(part.task_counts.scope.replies(row.label)) for part in own]
+        replies = [_Replies.of(part.task_counts.scope, row.label) for part in own]
         for part, used in zip(own, replies, strict=True):
-            by_task.append(_figures([part], used, part.task_counts.task))
+            by_task.append(_figures([part], [used], part.task_counts.task))
         if len(own) == len(all_counts):
-            overall.append(_figures(own, set().union(*replies), None))
+            overall.append(_figures(own, replies, None))
     return by_task, overall
 
 
@@ -103,9 +126,7 @@ def _terms(row_counts: RowCounts) -> Array:
     return np.concatenate([levels, f1_terms(row_counts.first_counts)[:, None], macro[:, None]], axis=1)
 
 
-def _figures(
-    parts: Sequence[_Part], replies: set[tuple[str, float | None, str | None]], task: Task | None
-) -> Figures:
+def _figures(parts: Sequence[_Part], replies: Sequence[_Replies], task: Task | None) -> Figures:
     row = parts[0].row_counts.row
     patients = len(set().union(*(part.task_counts.patients_of(part.row_counts.scored) for part in parts)))
     known = all(part.row_counts.answers for part in parts)
@@ -138,8 +159,8 @@ def _figures(
         truncated=sum(part.row_counts.truncated for part in parts),
         cut_off=sum(part.row_counts.cut_off for part in parts),
         repeat_f1=tuple(f1(*counts) for counts in repeats) if known and len(repeats) > 1 else (),
-        cost_usd=0.0 if row.is_baseline else _total([cost for _, cost, _ in replies]),
-        model_versions=tuple(sorted({version for _, _, version in replies if version})),
+        cost_usd=0.0 if row.is_baseline else _cost_usd(replies),
+        model_versions=tuple(sorted(set().union(*(each.versions for each in replies)))),
         levels=_levels(parts[0], patients) if task else (),
     )
 
@@ -152,7 +173,8 @@ def _levels(part: _Part, patients: int) -> tuple[Level, ...]:
     )
 
 
-def _total(costs: Sequence[float | None]) -> float | None:
-    """Also unknown if there are no replies, as with answers made elsewhere."""
-    total = total_usd(costs) if costs else None
-    return None if total is None else round(total, 12)
+def _cost_usd(replies: Sequence[_Replies]) -> float | None:
+    """Unknown if any cost is, or if there are no replies, as with answers made elsewhere."""
+    _, distinct = np.unique(np.concatenate([each.keys for each in replies]), return_index=True)
+    total = math.fsum(np.concatenate([each.costs_usd for each in replies])[distinct])
+    return round(total, 12) if len(distinct) and not math.isnan(total) else None

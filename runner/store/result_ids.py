@@ -8,11 +8,13 @@ answer, and is given a copy of an answer, with its own id for a scorer, before t
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
-from runner.digest import canonical, digest
+from runner.digest import canonical
 from runner.store.records import LeaderboardRow
 
 Query = Callable[[str, Sequence[Any]], Iterable[Any]]
@@ -23,6 +25,7 @@ _SCORE = "outcome, reprompts, truncated, cut_off, counts, first_counts, turns"
 _REST = "items, text, uncorrected_counts"
 _COPIED = f"label, task, case_id, repeat, {_SCORE}, {_REST}"
 _CASE = "run = ? and scorer = ? and label = ? and task = ? and case_id = ?"
+_SELECTED = "s.invocation = ? and s.task = ? and s.position % ? = ?"
 _IN_RESULT = "result is not null and json_extract(scorers, '$.' || task || '.id') = scorer"
 
 
@@ -46,31 +49,48 @@ def fingerprint(query: Query, invocation: str, shard: Sequence[int], *, kept: bo
     checksum, scored = hashlib.sha256(canonical([sizes, list(shard)]).encode()), 0
     unanswered: dict[str, list[list[int]]] = {task: [] for task in scorers}
     for task, scorer in sorted(scorers.items()):
-        selected = "s.invocation = ? and s.task = ? and s.position % ? = ?"
         where = [invocation, task, shard[1], shard[0]]
-        cases = dict(query(f"select position, case_id from selection s where {selected} order by 1", where))
-        checksum.update(canonical([task, scorer["id"], list(cases.values())]).encode())
+        cases = query(f"select case_id from selection s where {_SELECTED} order by position", where)
+        checksum.update(canonical([task, scorer["id"], [case_id for (case_id,) in cases]]).encode())
         rows = []
         labels = sorted(_label(row) for row in definition["rows"] if task in row["tasks"])
         for place, label in enumerate(labels):
-            answers: dict[int, dict[int, Any]] = {position: {} for position in cases}
-            for key in (scorer["id"], result) if kept else (scorer["id"],):
-                for position, repeat, *score in query(
-                    f"select position, repeat, {_SCORE}, text from selection s cross join answers a "
-                    "on a.run = ? and a.scorer = ? and a.label = ? and a.task = s.task "
-                    f"and a.case_id = s.case_id where {selected}",
-                    [run, key, label, *where],
-                ):
-                    answers[position][repeat] = score
-            gaps = {position for position, own in answers.items() if len(own) < repeats}
-            gaps.update(skipped[task][place] if kept else ())
-            whole = {position: own for position, own in answers.items() if position not in gaps}
-            rows.append(digest(whole))
-            scored += len(whole)
-            unanswered[task].append(sorted(gaps))
+            answers = _answers(query, [run, scorer["id"], result if kept else None, label, *where])
+            row, whole, gaps = _row_checksum(answers, repeats, set(skipped[task][place] if kept else ()))
+            rows.append(row)
+            scored += whole
+            unanswered[task].append(gaps)
         # Without the labels, which a copy for someone else may have lost a secret from.
         checksum.update(canonical(sorted(rows)).encode())
     return Fingerprint(f"{run}-{checksum.hexdigest()[:6]}", scored, unanswered)
+
+
+def _answers(query: Query, parameters: Sequence[object]) -> Iterator[tuple[int, dict[int, Any]]]:
+    """Each selected position in order, with a row's scores by repeat. A result's copy of one stands."""
+    found = query(
+        f"select position, a.scorer = ?3, repeat, {_SCORE}, text from selection s left join answers a "
+        "on a.run = ?1 and a.scorer in (?2, ?3) and a.label = ?4 and a.task = s.task "
+        f"and a.case_id = s.case_id where {_SELECTED} order by position",
+        parameters,
+    )
+    for position, own in groupby(found, itemgetter(0)):
+        copies_last = sorted(own, key=lambda answer: bool(answer[1]))
+        yield position, {repeat: score for _, _, repeat, *score in copies_last if repeat is not None}
+
+
+def _row_checksum(
+    answers: Iterable[tuple[int, dict[int, Any]]], repeats: int, skipped: Collection[int]
+) -> tuple[str, int, list[int]]:
+    """The `digest` of the whole cases' scores by position, taken one at a time; their number; the gaps."""
+    checksum, whole, gaps = hashlib.sha256(b"{"), 0, []
+    for position, own in answers:
+        if len(own) < repeats or position in skipped:
+            gaps.append(position)
+        else:
+            checksum.update(f'{"," if whole else ""}"{position}":{canonical(own)}'.encode())
+            whole += 1
+    checksum.update(b"}")
+    return checksum.hexdigest(), whole, gaps
 
 
 def record_result(db: sqlite3.Connection, invocation: str) -> Fingerprint:
