@@ -1,8 +1,9 @@
-"""Peak memory of `--batch`, for prompts of about 10 KB.
+"""Peak memory of `--batch`, for prompts of about 10 KB that are answered in codes.
 
     python -m benchmarks.batch_memory [--sizes 20000,200000]
 
-Each size is one process with an empty store. The stand-in provider is another. 200,000 need 5 GB of disk.
+Each size is run as one model on one task, and as five models on four tasks. Each run is one process with an
+empty store. The stand-in provider is another. 200,000 prompts need 5 GB of disk.
 """
 
 import argparse
@@ -12,25 +13,48 @@ from pathlib import Path
 from benchmarks.rig import product
 from benchmarks.rig.markdown import machine, table
 from benchmarks.rig.provider import provider
-from benchmarks.rig.workload import long_cases, write_cases
+from benchmarks.rig.workload import four_task_cases, long_cases, write_cases
+from runner.tasks import TASKS
+
+_PROVIDERS = ("openai", "azure", "anthropic", "gemini")
+_MODELS = (
+    f"openai/{product.MODEL}",
+    "openai/gpt-4o-mini",
+    "azure/gpt-6-luna",
+    "anthropic/claude-haiku-5-5",
+    "gemini/gemini-3.5-flash-lite",
+)
 
 
-def measure(size: int) -> list[str]:
+def measure(size: int, *, several: bool) -> list[str]:
+    models, tasks = (len(_MODELS), len(TASKS)) if several else (1, 1)
+    count = size // (models * tasks)
+    flags = ["--models", ",".join(_MODELS)] if several else []
     with tempfile.TemporaryDirectory() as work, provider() as server:
-        data = write_cases(Path(work, "cases.jsonl"), long_cases(size))
-        finished, output = product.evaluate(data, Path(work, "run"), server.env, "--batch", timeout_s=7200)
+        data = write_cases(Path(work, "cases.jsonl"), (four_task_cases if several else long_cases)(count))
+        env = server.env_of(*_PROVIDERS)
+        finished, output = product.evaluate(data, Path(work, "run"), env, "--batch", *flags, timeout_s=7200)
         stats = server.stats()
-    if not output["results"][0]["scored"] == stats["billed"] == size:
-        raise SystemExit(f"{stats['billed']:,} replies were bought for {size:,} prompts.")
-    return [f"{size:,}", f"{finished.peak_mb:.0f} MB", f"{stats['jobs']:,}", f"{finished.cpu_s:.0f} s"]
+    prompts = count * models * tasks
+    if not sum(result["scored"] for result in output["results"]) == stats["billed"] == prompts:
+        raise SystemExit(f"{stats['billed']:,} replies were bought for {prompts:,} prompts.")
+    shape = f"{count:,} × {tasks} × {models}"
+    return [
+        f"{prompts:,}",
+        shape,
+        f"{finished.peak_mb:.0f} MB",
+        f"{stats['jobs']:,}",
+        f"{finished.cpu_s:.0f} s",
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sizes", default="20000,200000", help="numbers of prompts")
-    sizes = map(int, parser.parse_args().sizes.split(","))
+    sizes = list(map(int, parser.parse_args().sizes.split(",")))
     print(machine(), end="\n\n")
-    print(table(["Prompts", "Peak memory", "Jobs", "CPU"], map(measure, sizes)))
+    rows = (measure(size, several=several) for several in (False, True) for size in sizes)
+    print(table(["Prompts", "Cases × tasks × models", "Peak memory", "Jobs", "CPU"], rows))
 
 
 if __name__ == "__main__":

@@ -26,14 +26,13 @@ from benchmarks.rig.answers import ITEMS, answerer, known_items
 from benchmarks.rig.arguments import some_of
 from benchmarks.rig.markdown import machine, table
 from benchmarks.rig.process import Finished, run
-from benchmarks.rig.workload import long_cases, write_cases
+from benchmarks.rig.workload import four_task_cases, long_cases, write_cases
 from runner.codes import SYSTEMS, load_vocabulary
 from runner.folders import home
 from runner.matching import Matcher
 from runner.matching.cache import FILE_NAME
 from runner.matching.embedder import Embedder
 from runner.tasks import TASKS
-from tests.rigs.decisions import INVENTED
 from tests.rigs.loopback import Loopback
 
 _PROVIDERS = ("openai", "anthropic", "gemini", "deepseek", "mistral")
@@ -159,16 +158,7 @@ class Workload:
 
     def _cases(self, count: int) -> Path:
         path = self._folder / f"cases-{count}.jsonl"
-        gold = {task: [code for _, code in INVENTED[task][:5]] for task in TASKS}
-        cases = (
-            {
-                **case,
-                "profile": {"age": 20 + number % 70, "sex": "FM"[number % 2]},
-                "gold": gold | case["gold"],
-            }
-            for number, case in enumerate(long_cases(count))
-        )
-        return path if path.exists() else write_cases(path, cases)
+        return path if path.exists() else write_cases(path, four_task_cases(count))
 
     def _new_folder(self) -> Path:
         self._runs += 1

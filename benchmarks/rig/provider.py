@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.rig.process import ROOT
+from tests.rigs.loopback.server import variables
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,10 @@ class Provider:
 
     @property
     def env(self) -> dict[str, str]:
-        return {"OPENAI_API_KEY": "sk-loopback-0123456789", "OPENAI_BASE_URL": f"{self.url}/v1"}
+        return self.env_of("openai")
+
+    def env_of(self, *providers: str) -> dict[str, str]:
+        return dict(variables(self.url, providers))
 
     def stats(self) -> dict[str, Any]:
         return self._call("GET", "/stats")

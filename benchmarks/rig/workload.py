@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tests.rigs.decisions import INVENTED
+
 _NOTE_WORDS = 1400
 _WORDS = (
     "patient admitted with fever cough dyspnea edema chest pain denies nausea history of hypertension "
@@ -26,6 +28,13 @@ def long_cases(count: int) -> Iterator[dict[str, Any]]:
         gold = random.Random(number).sample(_GOLD.split(), 5)
         note = long_note(f"Invented admission {number}.")
         yield {"id": f"c{number}", "patient": f"p{number}", "note": note, "gold": {"diagnoses": gold}}
+
+
+def four_task_cases(count: int) -> Iterator[dict[str, Any]]:
+    gold = {task: [code for _, code in items[:5]] for task, items in INVENTED.items()}
+    for number, case in enumerate(long_cases(count)):
+        profile = {"age": 20 + number % 70, "sex": "FM"[number % 2]}
+        yield {**case, "profile": profile, "gold": gold | case["gold"]}
 
 
 def write_cases(path: Path, cases: Iterable[dict[str, Any]]) -> Path:

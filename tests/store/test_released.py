@@ -14,6 +14,8 @@ import pytest
 from typer.testing import CliRunner
 
 import runner
+from runner.store import Store
+from runner.store.result_ids import fingerprint
 from runner.store.schema import FORMAT
 from tests.conftest import SHARED
 
@@ -54,6 +56,13 @@ def test_its_results_are_there(cache):
     results = runner.load_results(cache=cache)
     assert results.complete and [row["scored"] for row in results.rows()] == [1] * 4
     assert results.as_json()["cost_usd"] > 0
+
+
+def test_the_ids_of_its_results_still_follow_from_their_answers(cache):
+    with Store(cache) as store:
+        stored = dict(store.rows("select id, result from invocations"))
+        found = {each: fingerprint(store.rows, each, (0, 1), kept=True).result for each in stored}
+    assert stored and found == stored
 
 
 @pytest.mark.parametrize("options", RUNS)

@@ -52,6 +52,19 @@ _FURTHER_VARIABLES = {
 }
 
 
+def variables(url, providers, key=None):
+    """The variables that point these providers, named as in `providers/`, at the server at `url`."""
+    found = {}
+    for name in providers:
+        key_variable, base_variable, path = _VARIABLES[name]
+        found[key_variable] = key or f"sk-loopback-{name}-0123456789"
+        if name == "vertex":
+            found[key_variable] = service_account(url)
+        found[base_variable] = url + path
+        found |= _FURTHER_VARIABLES.get(name, {})
+    return found
+
+
 class Loopback(Options):
     """The stand-in provider, on a thread of its own while the `with` block lasts."""
 
@@ -109,16 +122,7 @@ class Loopback(Options):
         return self._batches.expiries
 
     def env(self, *providers):
-        """The variables that point these providers, named as in `providers/`, at this server."""
-        variables = {}
-        for name in providers or ("openai",):
-            key_variable, base_variable, path = _VARIABLES[name]
-            variables[key_variable] = self.key or f"sk-loopback-{name}-0123456789"
-            if name == "vertex":
-                variables[key_variable] = service_account(self.url)
-            variables[base_variable] = self.url + path
-            variables |= _FURTHER_VARIABLES.get(name, {})
-        return variables
+        return variables(self.url, providers or ("openai",), self.key)
 
     def stats(self):
         seen = list(self.seen)
