@@ -18,6 +18,9 @@ _LATEX = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        # Bands of a subgroup, which pdfLaTeX cannot set as text.
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
     }
 )
 

@@ -22,6 +22,7 @@ _OTHER_NAMES = {"ndjson": "jsonl", "md": "markdown", "tex": "latex"}
 # A page has no room for these, which CSV and JSON Lines keep.
 _NOT_ON_A_PAGE = re.compile(r"run|model|patient|level_.*|own_vocabulary")
 _LABELS = ("label", "a", "b")
+_ROWS_TO_A_PAGE = 30
 
 
 def format_for(name: str | None, out: Path | None) -> str:
@@ -115,11 +116,22 @@ def _markdown(table: PageTable) -> Iterator[str]:
 
 
 def _latex(table: PageTable, data_name: str) -> Iterator[str]:
-    first = table.text_columns
-    yield r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."
-    yield from (r"\begin{table*}[t]", r"\centering", rf"\caption{{{for_latex(table.caption)}}}")
+    """A float cannot break across pages, and LaTeX drops what overruns one. So a long table is several."""
+    rows = list(_cells(table, for_latex, r"\textbf{%s}"))
     words = re.findall(r"[a-z0-9]+", f"{data_name} {table.name}".lower())
-    yield rf"\label{{tab:clibench-{'-'.join(words)}}}"
+    label = f"tab:clibench-{'-'.join(words)}"
+    yield r"% Needs \usepackage{booktabs} and \usepackage{graphicx}."
+    caption = rf"\caption{{{for_latex(table.caption)}}}\label{{{label}}}"
+    yield from _latex_float(table, caption, rows[:_ROWS_TO_A_PAGE])
+    for start in range(_ROWS_TO_A_PAGE, len(rows), _ROWS_TO_A_PAGE):
+        yield r"\clearpage"  # LaTeX can hold only so many floats that wait for a page.
+        heading = rf"\tablename~\ref{{{label}}}, continued"
+        yield from _latex_float(table, heading, rows[start : start + _ROWS_TO_A_PAGE])
+
+
+def _latex_float(table: PageTable, heading: str, rows: Iterable[list[str]]) -> Iterator[str]:
+    first = table.text_columns
+    yield from (r"\begin{table*}[tp]", r"\centering", heading, r"\par\smallskip")
     yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{'l' * first}{'r' * (len(table.headers) - first)}}}"
     yield r"\toprule"
@@ -131,6 +143,6 @@ def _latex(table: PageTable, data_name: str) -> Iterator[str]:
         yield " ".join(rf"\cmidrule(lr){{{start}-{start + 2}}}" for start in starts)
     yield " & ".join(map(for_latex, table.headers)) + r" \\"
     yield r"\midrule"
-    for cells in _cells(table, for_latex, r"\textbf{%s}"):
+    for cells in rows:
         yield " & ".join(cells) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table*}")
