@@ -261,7 +261,7 @@ def _plan_row(target: Target, setup: Setup, settings: Settings, tasks: tuple[Tas
         variant.shots and f"{variant.shots}-shot{' similar' if variant.example_model else ''}",
         variant.without and f"without {'+'.join(variant.without)}",
         variant.answer_format == "json" and "json",
-        settings.prompts and f"prompts {settings.prompts.resolve().name}",
+        settings.prompts and not settings.is_review and f"prompts {settings.prompts.resolve().name}",
         *(
             f"{name}={as_text(value)}"
             for name, value in sorted(target.parameters.items())

@@ -84,7 +84,9 @@ class CountDisplay(Display):
 
     def _line(self) -> str:
         whole = self._progress.whole
-        return f"Answered {whole.done:,} of {whole.total:,}."
+        jobs = self._progress.job_statuses
+        waiting = f" Waiting for {printable(jobs[0])}. It is safe to leave." if jobs else ""
+        return f"Answered {whole.done:,} of {whole.total:,}.{waiting}"
 
     def _draw(self, live: Live) -> None:
         live.update(self._line(), refresh=True)

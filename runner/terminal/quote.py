@@ -44,10 +44,8 @@ def print_quote(console: Console, quote: Quote, *, by_task: bool) -> None:
     if unpriced := [label for label in names if any(_unpriced(line, label) for line in quote.lines)]:
         note(console, f"No price is known for {', '.join(unpriced)}. Give one with --price IN,OUT.", "yellow")
     if quote.waves:
-        note(
-            console,
-            f"Batch waves, each of up to a day: about {quote.waves}, plus any for reprompts.",
-        )
+        more = ", plus any for reprompts" if plan.settings.reprompts else ""
+        note(console, f"Batch waves, each of up to a day: about {quote.waves}{more}.")
     for text in quote.notes:
         note(console, text)
     if (budget := plan.settings.budget) is not None:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 import runner
+from runner.terminal.live import CountDisplay
 from tests.review.conftest import read_sheet, write_sheet
 from tests.rigs.workbench import CLAUDE, MODEL, invented_cases
 
@@ -55,6 +56,25 @@ def test_a_model_fills_in_the_doubtful_rows_once(bench, cli):
     assert (output["run"], output["cost_usd"]) == (run, 0)
     assert output["overall"][0]["corrections_model_labelled"] == len(asked)
     assert "3 model-labelled" in output["scoring_warnings"][0]
+
+
+def test_a_review_goes_as_a_batch_job_and_says_what_it_waits_for(bench, cli, monkeypatch):
+    record(bench)
+
+    def line_and_end_the_job(display):
+        if "Waiting" in (text := line(display)):
+            bench.server.batch_delay_s = 0
+        return text
+
+    line = CountDisplay._line
+    monkeypatch.setattr(CountDisplay, "_line", line_and_end_the_job)
+    monkeypatch.setattr("runner.terminal.live._FIRST_LINE_S", 0.05)
+    bench.server.batch_delay_s = 30
+    outcome = cli(*REVIEW, "--batch")
+    assert outcome.status == 0 and len(filled()) == 3
+    assert [seen.batch for seen in bench.billed] == [True] * 3
+    assert "Answered 0 of 3. Waiting for" in outcome.err
+    assert "prompts" not in outcome.err
 
 
 @pytest.mark.parametrize(("reply", "codes"), [("None", ["none"] * 3), ("Z99.2", []), ("I cannot help.", [])])
