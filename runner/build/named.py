@@ -1,5 +1,6 @@
 """Open what `--data` names, downloading and building an open dataset on its first use."""
 
+import re
 from pathlib import Path
 
 from runner.cases import Dataset, load_dataset
@@ -10,6 +11,8 @@ from runner.errors import InputError
 from runner.folders import home
 from runner.matching.version import version as matcher_version
 from runner.version import __version__
+
+_NAME = re.compile(r"[\w-]+")
 
 
 def open_data(source: str | Path, *, vocab: Path | None = None, layout: Layout = Layout()) -> Dataset:
@@ -23,6 +26,16 @@ def open_data(source: str | Path, *, vocab: Path | None = None, layout: Layout =
         from runner.build.codiesp import fetch_codiesp
 
         return load_dataset(fetch_codiesp(), layout)
+    if (
+        isinstance(source, str)
+        and source != "sample"
+        and _NAME.fullmatch(source)
+        and not Path(source).exists()
+    ):
+        raise InputError(
+            f"{source} does not exist. The names are sample, codiesp and mimic-demo; all else is a path. "
+            "`build mimic` makes the benchmark's folder from your copy of MIMIC-IV."
+        )
     return load_dataset(source, layout)
 
 

@@ -14,7 +14,7 @@ from runner.errors import InputError
 
 def budget(
     amount: Annotated[
-        str | None, typer.Argument(metavar="[USD|none]", help="The cap to set. `none` lifts it.")
+        str | None, typer.Argument(metavar="USD|none", help="The cap to set. `none` lifts it.")
     ] = None,
     cache: Cache = Path("cache"),
     as_json: Json = False,

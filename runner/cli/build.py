@@ -56,7 +56,7 @@ def mimic(
 ) -> None:
     """Build the benchmark from MIMIC-IV 2.2 to 3.1, as downloaded from PhysioNet.
 
-    Example: python -m runner build mimic physionet.org --out data/mimic
+    Example: python -m runner build mimic ./physionet.org --out data/mimic
     """
     from runner.build.mimic import build_mimic
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def bundle(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="The runs' ids, or their starts.")],
+    runs: Annotated[list[str], typer.Argument(metavar="RUN", help="The runs' ids, or their starts.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     cache: Cache = Path("cache"),
     as_json: Json = False,

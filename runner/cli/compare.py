@@ -7,15 +7,13 @@ from typing import Annotated
 import typer
 
 from runner.cli.messages import announce, warn
-from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds
+from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds, Tasks
 
 
 def compare(
     runs: RunIds = None,
     every: All = False,
-    tasks: Annotated[
-        str | None, typer.Option("--tasks", "--task", metavar="T,...", help="Only these tasks.")
-    ] = None,
+    tasks: Tasks = None,
     model: Models = None,
     min_cases: MinCases = None,
     against: Annotated[

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from runner.cli.messages import INCOMPLETE, RESTRICTED, announce
-from runner.cli.options import All, Cache, Errors, MinCases, Models, RunIds, Subgroups
+from runner.cli.options import All, Cache, Errors, MinCases, Models, RunIds, Subgroups, Tasks
 from runner.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ def export(
     runs: RunIds = None,
     every: All = False,
     model: Models = None,
+    tasks: Tasks = None,
     min_cases: MinCases = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write. [default: stdout]")
@@ -27,7 +28,7 @@ def export(
         str | None,
         typer.Option(
             "--format",
-            metavar="F",
+            metavar="NAME",
             help="csv, jsonl, markdown or latex. [default: by --out's ending, else csv]",
         ),
     ] = None,
@@ -40,9 +41,8 @@ def export(
     training: Annotated[
         bool, typer.Option("--training", help="A dataset's training split, as chats for fine-tuning.")
     ] = False,
-    data: Annotated[str | None, typer.Option(metavar="D", help="With --training: the dataset.")] = None,
-    tasks: Annotated[
-        str | None, typer.Option(metavar="T,...", help="With --training: only these tasks.")
+    data: Annotated[
+        str | None, typer.Option("--data", metavar="DATA", help="With --training: the dataset.")
     ] = None,
     prompts: Annotated[
         Path | None, typer.Option(metavar="DIR", help="With --training: your own prompts.")
@@ -73,10 +73,8 @@ def export(
                 "--training writes a dataset's chats as JSON Lines. It needs --data, and no run."
             )
         _export_training(data, tasks, prompts, out)
-    elif data or tasks or prompts:
-        raise InputError(
-            "--data, --tasks and --prompts go with --training. A run is exported with all its tasks."
-        )
+    elif data or prompts:
+        raise InputError("--data and --prompts go with --training.")
     else:
         from runner.export import format_for
         from runner.results.load import load_summary
@@ -85,7 +83,13 @@ def export(
         chosen_format = format_for(format_name, out)
         with Store(cache, create=False) as store:
             summary = load_summary(
-                store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
+                store,
+                runs or (),
+                every=every,
+                models=model,
+                tasks=tasks,
+                min_cases=min_cases,
+                announce=announce,
             )
             _export_results(summary, chosen[0] if chosen else "results", chosen_format, out)
 

@@ -13,10 +13,11 @@ def match(
     task: TaskName,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object on each line.")] = False,
     data: Annotated[
-        str | None, typer.Option(metavar="D", help="Use this dataset's code pool, not the built-in one.")
+        str | None,
+        typer.Option("--data", metavar="DATA", help="Use this dataset's code pool, not the built-in one."),
     ] = None,
     matcher: Annotated[
-        str, typer.Option(metavar="M", help="clinical, or nearest for the paper's rule.")
+        str, typer.Option(metavar="NAME", help="clinical, or nearest for the paper's rule.")
     ] = "clinical",
     embedding_model: Annotated[
         str | None,

@@ -8,7 +8,7 @@ import typer
 
 
 def merge(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="The shards' --cache folders.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR", help="The shards' --cache folders.")],
     cache: Annotated[
         Path, typer.Option("--cache", "--out", metavar="DIR", help="The store to merge them into.")
     ] = Path("cache"),

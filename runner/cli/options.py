@@ -15,7 +15,7 @@ Errors = Annotated[bool, typer.Option("--errors", help="Where the score went.")]
 RunIds = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[RUN]...",
+        metavar="RUN",
         help="Ids of runs or results, or their starts. Several make one table. [default: latest run]",
     ),
 ]
@@ -26,6 +26,7 @@ Models = Annotated[
     list[str] | None,
     typer.Option("--model", metavar="TEXT", help="Only rows with this in their label. Repeatable."),
 ]
+Tasks = Annotated[str | None, typer.Option("--tasks", "--task", metavar="TASK,...", help="Only these tasks.")]
 MinCases = Annotated[
     int | None,
     typer.Option("--min-cases", min=1, metavar="N", help="Leave rows with fewer cases out of a table."),

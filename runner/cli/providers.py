@@ -22,7 +22,7 @@ _NAMED = 8
 def providers(
     source: Annotated[
         str | None,
-        typer.Argument(metavar="[FILE]", help="For --update-prices: a file or URL to read the table from."),
+        typer.Argument(metavar="FILE", help="For --update-prices: a file or URL to read the table from."),
     ] = None,
     providers_dir: Annotated[
         Path | None,

@@ -13,11 +13,11 @@ from runner.errors import InputError
 
 def purge(
     runs: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN]...", help="The runs' ids, or their starts.")
+        list[str] | None, typer.Argument(metavar="RUN", help="The runs' ids, or their starts.")
     ] = None,
     data: Annotated[
         list[str] | None,
-        typer.Option(metavar="D", help="Every run on a dataset: its path, name or checksum."),
+        typer.Option("--data", metavar="DATA", help="Every run on a dataset: its path, name or checksum."),
     ] = None,
     model: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A model's replies and answers.")
@@ -40,7 +40,7 @@ def purge(
     from runner.terminal.tables import note
 
     if not (runs or data or model):
-        raise InputError("Say what to purge: a run's id, --data D or --model ID. `runs` lists the runs.")
+        raise InputError("Say what to purge: a run's id, --data DATA or --model ID. `runs` lists the runs.")
     console = make_console(stderr=as_json)
     with Store(cache, create=False) as store:
         plan = plan_purge(store, runs or (), data=_only(data, "--data"), model=_only(model, "--model"))

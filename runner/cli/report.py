@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from runner.cli.messages import INCOMPLETE, announce, warn
-from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds
+from runner.cli.options import All, Cache, Json, MinCases, Models, RunIds, Tasks
 from runner.errors import InputError
 
 
@@ -18,6 +18,7 @@ def report(
     runs: RunIds = None,
     every: All = False,
     model: Models = None,
+    tasks: Tasks = None,
     min_cases: MinCases = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Where to write. [default: report-RUN.html]")
@@ -48,7 +49,7 @@ def report(
         raise InputError("--case-limit goes with --cases.")
     with Store(cache, create=False) as store, _without_gc_or_threads():
         summary = load_summary(
-            store, runs or (), every=every, models=model, min_cases=min_cases, announce=announce
+            store, runs or (), every=every, models=model, tasks=tasks, min_cases=min_cases, announce=announce
         )
         named_result = any("-" in each for each in runs or ())
         out = out or Path(f"report-{summary.id if named_result else summary.run.id}.html")

@@ -26,7 +26,7 @@ def review(
         Path, typer.Option(metavar="FILE.csv", help="Where to write. Corrections in it are kept.")
     ],
     run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run or a result. [default: latest run]")
+        str | None, typer.Argument(metavar="RUN", help="A run or a result. [default: latest run]")
     ] = None,
     model: Annotated[
         str | None, typer.Option("--with", metavar="MODEL", help="Have this model fill in the doubtful rows.")
@@ -61,6 +61,7 @@ def review(
     """
     from runner.cli.frontend import ask_for_review, leave
     from runner.results.rescore import todays_scorer
+    from runner.results.resuming import cache_option
     from runner.results.run_data import data_of
     from runner.results.saving import save
     from runner.review.model_labels import filled_in, review_cases, review_settings, rows_to_ask
@@ -115,9 +116,9 @@ def review(
     )
     if named.run.restricted:
         note(console, RESTRICTED, "yellow")
-    command = ["python", "-m", "runner", "score", named.id, "--corrections", str(out), "--cache", str(cache)]
+    command = f"python -m runner score {named.id} --corrections {shlex.quote(str(out))}{cache_option(cache)}"
     note(console, "In the column `codes`, write the right codes or `none`. A blank keeps ours.", "")
-    note(console, f"To apply it: {shlex.join(command)}", "")
+    note(console, f"To apply it: {command}", "")
     if ending and ending.interrupts:
         leave(ending.exit_status)
     raise typer.Exit(ending.exit_status if ending else 0)

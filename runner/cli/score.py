@@ -23,11 +23,14 @@ def score(
     source: Annotated[
         str | None,
         typer.Argument(
-            metavar="[RUN|FILE]", help="A stored run or result, or a file of answers. [default: latest run]"
+            metavar="RUN|FILE", help="A stored run or result, or a file of answers. [default: latest run]"
         ),
     ] = None,
     data: Annotated[
-        str | None, typer.Option(metavar="D", help="The cases that FILE answers, or where RUN's data is now.")
+        str | None,
+        typer.Option(
+            "--data", metavar="DATA", help="The cases that FILE answers, or where RUN's data is now."
+        ),
     ] = None,
     columns: Annotated[
         list[str] | None,
@@ -35,14 +38,14 @@ def score(
     ] = None,
     long: Annotated[bool, typer.Option("--long", help="FILE or the data has a row for each code.")] = False,
     tasks: Annotated[
-        str | None, typer.Option("--tasks", "--task", metavar="T,...", help="The task that FILE answers.")
+        str | None, typer.Option("--tasks", "--task", metavar="TASK,...", help="The task that FILE answers.")
     ] = None,
     name: Annotated[
         str | None,
         typer.Option("--name", metavar="NAME", help="The model behind FILE. [default: the file's name]"),
     ] = None,
     matcher: Annotated[
-        str | None, typer.Option(metavar="M", help="clinical, or nearest for the paper's rule.")
+        str | None, typer.Option(metavar="NAME", help="clinical, or nearest for the paper's rule.")
     ] = None,
     embedding_model: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The embedding model of --matcher nearest.")
@@ -82,6 +85,7 @@ def score(
     from runner.matching import DEFAULT_EMBEDDING_MODEL
     from runner.results.imported_answers import Scored, score_answers
     from runner.results.rescore import rescore
+    from runner.results.resuming import cache_option
     from runner.results.run_data import layout_of
     from runner.store import Store
     from runner.store.runs import find
@@ -140,8 +144,9 @@ def score(
         print_leaderboard(make_console(), scored.summary)
     for warning in _warnings(scored):
         warn(warning)
-    report = ["python", "-m", "runner", "report", scored.summary.id, "--cache", str(cache)]
-    announce(f"For a report: {shlex.join(report)}", "")
+    announce(
+        f"Report: python -m runner report {scored.summary.id}{cache_option(cache)} --out report.html", ""
+    )
     raise typer.Exit(0 if scored.summary.complete else 3)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from runner.cli.messages import announce, warn
-from runner.cli.options import All, Cache, Errors, Json, MinCases, Models, RunIds, Subgroups
+from runner.cli.options import All, Cache, Errors, Json, MinCases, Models, RunIds, Subgroups, Tasks
 from runner.errors import InputError
 
 
@@ -18,13 +18,11 @@ def show(
     leaderboard: Annotated[bool, typer.Option("--leaderboard", help="The leaderboard.")] = False,
     subgroups: Subgroups = False,
     errors: Errors = False,
-    task: Annotated[
-        str | None, typer.Option("--task", "--tasks", metavar="T,...", help="Only these tasks.")
-    ] = None,
+    tasks: Tasks = None,
     model: Models = None,
     min_cases: MinCases = None,
     group: Annotated[
-        str | None, typer.Option(metavar="G,...", help="Only these subgroups, such as sex.")
+        str | None, typer.Option(metavar="NAME,...", help="Only these subgroups, such as sex.")
     ] = None,
     cache: Cache = Path("cache"),
     as_json: Json = False,
@@ -58,7 +56,7 @@ def show(
     console = make_console()
     with Store(cache, create=False) as store:
         summary = load_summary(
-            store, runs or (), every=every, models=model, tasks=task, min_cases=min_cases, announce=announce
+            store, runs or (), every=every, models=model, tasks=tasks, min_cases=min_cases, announce=announce
         )
         all_counts, labels = list(summary.counts.values()), [row.label for row in summary.run.rows]
 

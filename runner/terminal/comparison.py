@@ -37,8 +37,8 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
     note(console, "Each model is followed by those that it is ahead of, or tied with.")
     note(console, f"* {found:,} of {count:,} pairs differ at 5%. The others cannot be told apart.")
     families = {"by task" if pair.task else "overall": pair.family for pair in comparison.pairs}
-    sizes = " and the ".join(f"{size:,} {name}" for name, size in families.items())
-    note(console, f"p is corrected for the {sizes}. Intervals are not corrected.")
+    sizes = ", ".join(f"{size:,} {name}" for name, size in families.items())
+    note(console, f"p is corrected for the number of pairs ({sizes}). Intervals are not.")
     if not all(pair.ci for pair in comparison.pairs):
         note(console, NO_INTERVAL)
     if any(pair.too_few_patients for pair in comparison.pairs):

@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from runner.results.figures import Figures, Level
+from runner.results.origins import identity_of
 from runner.results.short_names import short_names
 from runner.results.sizes import size_of
 from runner.results.standings import Standing
@@ -140,7 +141,7 @@ def _print_key(console: Console, summary: Summary) -> None:
         note(console, "Uncorrected: micro F1 without the corrections.")
     if summary.truncated or summary.cut_off:
         note(console, "Record cut: answers given on a shortened record. Cut off: ended by the cap.")
-    else:
+    elif not any("answers" in identity_of(summary, row) for row in summary.run.rows):  # Else it is unknown.
         note(console, "No row had a record cut or an answer cut off.")
     if any(line.equal_to for line in lines):
         note(console, "= marks an exact tie.")

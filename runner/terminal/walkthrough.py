@@ -77,7 +77,8 @@ def print_case_list(console: Console, cases: Sequence[Mapping[str, Any]]) -> Non
     """Plain lines, since a rich table of 100,000 rows takes minutes."""
     ids = [one_line(case["id"]) for case in cases]
     width = min(max(map(len, ["Case", *ids])), 36)
-    note(console, f"{'Case':<{width}}  {'Task':<13}  Answers  Mean F1  Lowest  Highest", "bold")
+    note(console, "Each case's micro F1, over the rows that answered it")
+    note(console, f"{'Case':<{width}}  {'Task':<13}  Answers  Average  Lowest  Highest", "bold")
     lines = (
         f"{case_id:<{width}}  {case['task']:<13}  {case['answered']:>7}  {score(case['mean_f1']):>7}  "
         f"{score(case['lowest_f1']):>6}  {score(case['highest_f1']):>7}\n"

@@ -76,3 +76,11 @@ def test_anything_else_is_a_path(tmp_path):
     assert [case.id for case in open_data(str(tmp_path / "mine.jsonl"))] == ["a"]
     with pytest.raises(InputError, match="--vocab needs a folder"):
         open_data("mimic-demo", vocab=tmp_path / "absent")
+
+
+def test_an_unknown_name_is_answered_with_the_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(
+        InputError, match=r"mimic does not exist\. The names are sample, codiesp and mimic-demo"
+    ):
+        open_data("mimic")

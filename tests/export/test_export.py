@@ -2,7 +2,9 @@ import csv
 import io
 import json
 import re
+import shutil
 import stat
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,43 @@ def test_latex_has_the_papers_layout(run, cli):
     assert r"Model & P & R & F1 & P & R & F1 & P & R & F1 & P & R & F1 & Mean F1 \\" in text
     assert " & 33.33 & 50.00 & 40.00" * 4 + r" & 40.00 \\" in text
     assert r"\multicolumn{3}{c}{Subcategory}" in text
+
+
+@pytest.fixture
+def many_wards(store):
+    """More subgroups than a page has lines."""
+    wards = [HOSTILE, "≥ 80", "Armengol-Estapé", *(f"ward{n}" for n in range(67))]
+    cases = [
+        Case(f"c{n}", f"p{n}", {"diagnoses": ("I10",)}, groups={"ward": (it,)}) for n, it in enumerate(wards)
+    ]
+    return record(store, cases, {HOSTILE: always("- I10")})
+
+
+def test_a_long_latex_table_is_split_into_pages_with_every_row(many_wards, cli):
+    text = cli("export", "--subgroups", "--format", "latex").out
+    bodies = re.findall(r"\\midrule\n(.*?)\\bottomrule", text, re.DOTALL)
+    assert [body.count("\n") for body in bodies] == [30, 30, 10]
+    assert (text.count(r"\label"), text.count("continued")) == (1, 2)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
+def test_every_latex_table_compiles_and_fits_its_pages(many_wards, cli):
+    flags = [[] if table == "results" else [f"--{table}"] for table in TABLES]
+    tables = "".join(cli("export", "--format", "latex", *flag).out for flag in flags)
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    Path("paper.tex").write_text(f"{preamble}\n{tables}\\end{{document}}", encoding="utf-8")
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], capture_output=True)
+    assert done.returncode == 0, done.stdout
+    assert b"Float too large" not in done.stdout
+
+
+def test_tasks_chooses_the_tasks_of_an_export_and_of_a_report(run, cli):
+    assert {row["task"] for row in rows(cli("export", "--tasks", "diagnoses").out)} == {"diagnoses"}
+    pages = {}
+    for task in ("diagnoses", "prescriptions"):
+        assert cli("report", "--tasks", task, "--out", "report.html").status == 0
+        pages[task] = Path("report.html").read_text(encoding="utf-8")
+    assert DRUGS[1] in pages["prescriptions"] and DRUGS[1] not in pages["diagnoses"]
 
 
 def test_a_model_keeps_its_provider_only_where_two_would_read_alike():

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -131,6 +132,17 @@ def test_the_command_that_a_build_suggests_reads_what_was_built(type_in):
     printed = type_in("python -m runner build codiesp codiesp.zip --out codiesp")
     quote = json.loads(type_in(printed.rstrip() + " --json"))["quote"]
     assert {line["requests"] for line in quote["lines"]} == {1}
+
+
+@pytest.mark.parametrize("cache", ["", " --cache 'my store'"])
+def test_the_commands_that_scoring_and_a_review_suggest_run(cache, type_in, cli):
+    scored = cli(*shlex.split(f"score answers.csv --data codiesp --tasks diagnoses{cache}"))
+    assert "No row had" not in scored.out  # It is unknown, of answers made elsewhere.
+    reviewed = cli(*shlex.split(f"review --out 'my sheet.csv'{cache}"))
+    report, score = re.findall(r"python -m runner .*", scored.err + reviewed.err)
+    assert ("--cache" in report, "--cache" in score) == (bool(cache), bool(cache))
+    assert "Wrote report.html" in type_in(report)
+    assert "answers" in type_in(score)
 
 
 def test_each_example_in_the_help_runs(type_in):

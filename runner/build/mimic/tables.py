@@ -66,8 +66,8 @@ def locate(root: Path, note_dir: Path | None = None) -> dict[str, Path]:
     folders = _module_folders(root)
     if "hosp" not in folders:
         raise InputError(
-            f"There is no hosp folder in or beneath {root}. Give the folder that MIMIC-IV was downloaded "
-            "to, and unzip it if it came as one archive."
+            f"There is no hosp folder in or beneath {root.absolute()}. Give the folder that MIMIC-IV was "
+            "downloaded to, and unzip it if it came as one archive."
         )
     if note_dir is not None:
         folders["note"] = _module_folders(note_dir).get("note", [note_dir])
