@@ -51,6 +51,14 @@ def left_out(names: Collection[str]) -> str:
     )
 
 
+def stays_live(model: Model, consent: Collection[str]) -> bool:
+    """Without its own consent, Gemini's batch API is passed over where others' are refused.
+
+    The first release ran Gemini live under `--batch`, and its commands must keep working.
+    """
+    return model.provider.batch == "gemini" and model.provider.name + _BATCH not in consent
+
+
 def check_batch(model: Model, consent: Collection[str]) -> None:
     if (name := model.provider.name + _BATCH) not in consent:
         raise InputError(

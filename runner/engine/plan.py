@@ -61,7 +61,10 @@ class Plan:
         return targets
 
     def in_batch(self, target: Target) -> bool:
-        return self.settings.batch and target.model.provider.batch is not None
+        model = target.model
+        if self.run.restricted and guard.stays_live(model, self.chosen.consent):
+            return False
+        return self.settings.batch and model.provider.batch is not None
 
 
 def make_plan(settings: Settings, dataset: Dataset, store: Store, environment: Mapping[str, str]) -> Plan:

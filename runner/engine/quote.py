@@ -115,7 +115,14 @@ async def simulate(plan: Plan, store: Store, on_progress: OnProgress | None = No
         turns = max(turns, simulation.most_turns * lines[0].batch)
     if plan.settings.batch:
         quote.waves = _waves(quote) * turns
-        if live := [name for name, target in plan.targets.items() if not plan.in_batch(target)]:
+        models = [target.model for target in plan.targets.values() if not plan.in_batch(target)]
+        quote.notes += [
+            f"{model.id} runs live at full price, since the data is restricted. If your agreement covers "
+            f"batch uploads too, add --allow-restricted {model.provider.name}:batch."
+            for model in models
+            if model.provider.batch
+        ]
+        if live := [model.id for model in models if not model.provider.batch]:
             quote.notes.append(
                 f"These have no batch API here, and run live at full price: {', '.join(live)}."
             )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from runner.errors import ClibenchError
+import runner
 from tests.rigs.loopback import Fault, Loopback
 from tests.rigs.workbench import CLAUDE, GEMINI, MODEL, invented_cases, wait_until
 
@@ -69,10 +69,11 @@ def test_gemini_results_that_outlive_their_job_are_named_until_they_are_gone(ben
 
 def test_restricted_records_go_to_geminis_batches_only_with_their_own_consent(bench):
     bench.write(invented_cases(2, restricted=True))
-    with pytest.raises(ClibenchError, match="gemini:batch"):
-        bench.evaluate(models=GEMINI, batch=True, allow_restricted="gemini")
-    assert not bench.server.expiries
-    assert bench.evaluate(models=GEMINI, batch=True, allow_restricted="gemini:batch")["complete"]
+    options = {"models": GEMINI, "batch": True, "allow_restricted": "gemini"}
+    assert "--allow-restricted gemini:batch" in runner.quote(bench.data, **options)["notes"][0]
+    assert bench.evaluate(**options, cache="live")["complete"]
+    assert not (bench.server.expiries or bench.server.jobs)
+    assert bench.evaluate(**options | {"allow_restricted": "gemini:batch"})["complete"] and bench.server.jobs
 
 
 def test_another_key_or_address_never_passes_for_a_deletion(bench, monkeypatch):
