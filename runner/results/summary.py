@@ -23,6 +23,12 @@ from runner.store.results import Scope, scopes, scopes_of, selection_sizes
 from runner.store.runs import invocations
 from runner.tasks import Task
 
+_ADDED_COLUMNS = (
+    "truncated", "cut_off", "equal_to", "label_set", "label_set_size",
+    "corrections", "corrections_model_labelled", "f1_without_corrections", "read",
+)  # fmt: skip
+"""Those that the first release lacked. Add a new one at the end."""
+
 
 @dataclass(frozen=True, repr=False)
 class Summary:
@@ -150,12 +156,13 @@ class Summary:
             row = {"run": self.run.id, **flat_fields(result)}
             for number, level in enumerate(levels, 1):
                 row.update({f"level_{number}_{name}": value for name, value in level.items()})
-            rows.append(row)
+            rows.append(_in_column_order(row))
         return rows
 
     def overall_rows(self) -> list[dict[str, Any]]:
         """Flat rows for a dataframe: one for each model that has every task, best first."""
-        return [{"run": self.run.id, **flat_fields(self._standing(line))} for line in self.overall]
+        rows = ({"run": self.run.id, **flat_fields(self._standing(line))} for line in self.overall)
+        return [_in_column_order(row) for row in rows]
 
     def _standing(self, line: Standing) -> dict[str, Any]:
         without = {"f1_without_corrections": self.uncorrected_f1(line.figures)}
@@ -303,6 +310,12 @@ def _level(level: Level) -> dict[str, Any]:
 
 def _estimate(name: str, found: Estimate, interval_name: str | None = None) -> dict[str, Any]:
     return {name: found.value, interval_name or f"{name}_ci": found.ci and list(found.ci)}
+
+
+def _in_column_order(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Added columns come last, since scripts and spreadsheets read a CSV file by position."""
+    first = {name: value for name, value in row.items() if name not in _ADDED_COLUMNS}
+    return first | {name: row[name] for name in _ADDED_COLUMNS if name in row}
 
 
 def flat_fields(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,6 +37,13 @@ def run(store):
     return record(store, cases, model | {"baseline/frequent": always("None")})
 
 
+def test_released_columns_keep_their_places(run, cli):
+    for line in Path(__file__).with_name("released_columns.txt").read_text("utf-8").splitlines():
+        table, columns = line.split(": ")
+        heading = cli("export", *[f"--{table}"] * (table != "results")).out.splitlines()[0]
+        assert f"{heading},".startswith(f"{columns},")
+
+
 @pytest.mark.parametrize("table", TABLES)
 def test_csv_and_json_lines_hold_the_same_rows_and_pages_have_straight_columns(run, cli, table):
     flag = [] if table == "results" else [f"--{table}"]
