@@ -29,7 +29,11 @@ def providers(
         typer.Option(metavar="DIR", help="Provider files that add to or change the shipped ones."),
     ] = None,
     check: Annotated[
-        bool, typer.Option("--check", help="Send one tiny request to each ready provider's default model.")
+        bool,
+        typer.Option(
+            "--check",
+            help="Send one tiny paid request to each ready provider's default model, outside any budget.",
+        ),
     ] = False,
     update_prices: Annotated[
         bool,
@@ -178,6 +182,7 @@ def _show_checks(checks: list[dict[str, Any]]) -> None:
         figures = (f"{check['seconds']:.1f}", dollars(check["cost_usd"])) if check["seconds"] else ()
         table.add_row(cell(check["model"]), result, *map(cell, figures))
     console.print(table)
+    note(console, "These costs are in no store, so no budget counts or caps them.")
     for check in checks:
         if check["problem"]:
             console.print()

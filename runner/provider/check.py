@@ -38,6 +38,10 @@ async def check_models(models: Sequence[Model]) -> list[Check]:
     return [checks.get(model.id) or Check(model.id, False, unusable[model.id]) for model in models]
 
 
+def check_request(model: Model) -> Request:
+    return Request(model.id, model.endpoint, _MESSAGES, {"max_tokens": _CAP})
+
+
 def _prepare(client: Client, model: Model) -> str | None:
     try:
         client.prepare(model, {"max_tokens": _CAP})
@@ -49,7 +53,7 @@ def _prepare(client: Client, model: Model) -> str | None:
 async def _check(client: Client, model: Model) -> Check:
     if model.max_tokens > model.stream_above:
         model = replace(model, stream_above=0)  # As a run would be.
-    request, started_at = Request(model.id, model.endpoint, _MESSAGES, {"max_tokens": _CAP}), time.monotonic()
+    request, started_at = check_request(model), time.monotonic()
     try:
         raw, quota = await client.send(model, request, deadline_s=_DEADLINE_S)
     except CallError as error:

@@ -2,7 +2,12 @@ import json
 
 from typer.testing import CliRunner
 
+from runner.ask.budget import worst_case_usd
 from runner.cli.app import make_app
+from runner.provider.catalog import Catalog
+from runner.provider.check import check_request
+from runner.store import Store
+from runner.store.caps import set_store_cap
 from tests.rigs.loopback import Answer, Fault
 
 
@@ -43,6 +48,21 @@ def test_it_says_what_is_wrong_with_each(bench, monkeypatch):
     )
     assert [words for words in expected if words not in outcome.stdout] == []
     assert "sk-loopback" not in outcome.stdout
+
+
+def test_it_says_that_the_stores_budget_neither_stops_nor_counts_it(bench):
+    with Store("cache") as store:
+        set_store_cap(store, 0)
+    outcome = check()
+    assert (outcome.exit_code, len(bench.billed), bench.query("select * from calls")) == (0, 3, [])
+    assert "no budget counts or caps them" in outcome.stdout
+
+
+def test_it_costs_at_most_what_the_manual_says():
+    catalog = Catalog({})
+    models = [catalog.model(id) for provider in catalog.providers for id in catalog.default_models(provider)]
+    worst = {it.provider.name: worst_case_usd(it, check_request(it), batch=False) for it in models}
+    assert worst.pop("xai") < 0.09 and sum(worst.values()) < 0.001
 
 
 def test_with_no_provider_ready_it_says_so(tmp_path, monkeypatch):
