@@ -1,7 +1,9 @@
 import json
+import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -148,6 +150,14 @@ def test_another_litellm_has_the_last_word_on_the_models_that_it_lists(write, mo
         earlier.setattr(price_table, "version", lambda name: "1.0.0")
         update_prices(write({NEW: ROW, "gpt-6-luna": ROW}))
     assert (facts(NEW), facts(MODEL)) == (((2, 8), 4000), before)
+
+
+@pytest.mark.parametrize("version", range(1, price_table.FORMAT + 1))
+def test_an_update_of_each_released_format_is_read(kept, version):
+    """Never regenerate one of these files."""
+    kept.parent.mkdir()
+    shutil.copy(Path(__file__).parent / "released" / f"prices-{version}.json", kept)
+    assert facts("openai/invented-model") == ((2, 8), 4000)
 
 
 def test_a_damaged_update_is_named_and_can_be_replaced(write, kept):
