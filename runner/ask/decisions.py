@@ -33,6 +33,10 @@ class Decisions:
             return True
         return taken
 
+    def rules_out(self, key: str, kind: Kind) -> bool:
+        """Whether a stored decision against a follow-up stands, whatever the parser now wants."""
+        return not self._again and decisions.look_up(self._store, self._run, key, kind) is False
+
     def are_settled(self, turns: Iterable[str]) -> bool:
         """Whether a stored answer needs no replay: the parser has read its replies, and wants no more."""
         return self._unsettled.keys().isdisjoint(turns)

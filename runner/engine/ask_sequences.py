@@ -1,4 +1,4 @@
-"""What one of our strategies asks when none of its replies is stored. It is the same for every model.
+"""What one of our strategies asks when each reply is a typical one. It is the same for every model.
 
 So a quote renders, hashes and measures a prompt once, however many models it goes to.
 """
@@ -15,7 +15,7 @@ from runner.cases import Case
 from runner.digest import canonical, checksum
 from runner.engine.answers import ScoringWorker
 from runner.engine.placeholders import Placeholders
-from runner.provider.call import Message, ProviderReply
+from runner.provider.call import Message, ProviderReply, plain_text
 from runner.strategy.setup import Setup
 from runner.tasks import Task
 
@@ -47,9 +47,7 @@ class AskSequence(NamedTuple):
 
 def measure(messages: Sequence[Message]) -> MeasuredPrompt:
     measured = [
-        _measure_text(each["role"], text)
-        if len(each) == 2 and isinstance(text := each.get("content"), str)
-        else _measure(each)
+        _measure_text(each["role"], text) if (text := plain_text(each)) else _measure(each)
         for each in messages
     ]
     hashes, tokens, chars, sizes = zip(*measured, strict=True)

@@ -9,7 +9,6 @@ from runner.ask.asker import Asker, Target, Unanswered
 from runner.ask.cache import ReplyCache
 from runner.ask.decisions import Decisions
 from runner.cases import Case
-from runner.digest import canonical
 from runner.engine.answers import ScoringWorker, finished_answers
 from runner.engine.ask_sequences import AskSequences, MeasuredPrompt, measure
 from runner.engine.placeholders import Placeholders
@@ -23,6 +22,8 @@ from runner.store.replies import StoredReply
 from runner.strategy.builtin import STEPS
 from runner.strategy.failures import StrategyFailed
 from runner.tasks import Task
+
+_REMEMBERED_FORMS = 64
 
 
 class Simulation:
@@ -50,6 +51,7 @@ class Simulation:
         self._has_outcomes = replies.has_outcomes(store, self._target.model.id)
         self._decisions = Decisions(store, plan.run.id, again=plan.settings.reprompt_again)
         self._forms: dict[str, Form] = {}
+        self._usual_form = self._form(self._target.parameters)
         self._is_first = True
         self._failure: str | None = None
         self.finished: set[Unit] = set()
@@ -93,21 +95,41 @@ class Simulation:
         sequence = await self._sequences.of(case, unit.task, self.planned.setup, self._target)
         requests = []
         for prompt, own, sample in sequence.asks:
-            form = self._form(own)
+            form = self._form(self._target.with_own(own)) if own else self._usual_form
             key = form.key(prompt.hashes, unit.repeat + sample * self._plan.settings.repeats)
-            if self._has_outcomes and self._cache.stored(key) is not None:
+            stored = self._stored(key)
+            if stored is not None and not (sequence.turns == 1 and self._is_accepted(key, stored)):
                 return False
-            requests.append((key, prompt, form))
-        for key, prompt, form in requests:
+            requests.append((key, prompt, form, stored))
+        for key, prompt, form, stored in requests:
+            if stored is not None:
+                self._count_stored(unit.task, key, stored)
+                continue
             if self._is_new(key):
                 self._add_unpaid(unit.task, prompt, form)
-        self.most_turns = max(self.most_turns, sequence.turns)
+            self.most_turns = max(self.most_turns, sequence.turns)
         return True
 
-    def _form(self, own: Mapping[str, Any]) -> Form:
-        name = canonical(own) if own else ""
-        if name not in self._forms:
-            self._forms[name] = form_of(self._target, self._target.with_own(own))
+    def _stored(self, key: str) -> StoredReply | Failure | None:
+        return self._cache.stored(key) if self._has_outcomes else None
+
+    def _is_accepted(self, key: str, stored: StoredReply | Failure) -> bool:
+        """Whether nothing follows a reply, however the parser reads it."""
+        return (
+            isinstance(stored, StoredReply)
+            and read_reply(stored.raw).finish != "length"
+            and (not self._setup.reprompts or self._decisions.rules_out(key, "reprompt"))
+        )
+
+    def _count_stored(self, task: Task, key: str, stored: StoredReply | Failure) -> None:
+        if self._is_new(key):
+            self.quote.add_stored(task, stored.cost_usd if isinstance(stored, StoredReply) else 0)
+
+    def _form(self, parameters: Mapping[str, Any]) -> Form:
+        if (name := repr(parameters)) not in self._forms:
+            if len(self._forms) >= _REMEMBERED_FORMS:  # A user's parameters may differ for each case.
+                self._forms.clear()
+            self._forms[name] = form_of(self._target, parameters)
         return self._forms[name]
 
     async def _replay(self, case: Case, unit: Unit) -> None:
@@ -127,14 +149,13 @@ class Simulation:
 
     async def _reply_to(self, request: Request, _prefix: str | None) -> ProviderReply | Failure:
         task = self._unit.task
-        if (found := self._cache.stored(request.key)) is not None:
-            if self._is_new(request.key):
-                self.quote.add_stored(task, found.cost_usd if isinstance(found, StoredReply) else 0)
+        if (found := self._stored(request.key)) is not None:
+            self._count_stored(task, request.key, found)
             return read_reply(found.raw) if isinstance(found, StoredReply) else found
         # Requests that are made of placeholder replies alone are equal here, and will differ for each case.
         is_made_up = self._placeholders.turns and self._setup.strategy.is_own
         if self._is_new(f"{request.key}{self._unit}" if is_made_up else request.key):
-            self._add_unpaid(task, measure(request.messages), form_of(self._target, request.parameters))
+            self._add_unpaid(task, measure(request.messages), self._form(request.parameters))
         # An asker tells replies apart by their identity.
         return replace(await self._placeholders.reply(request.messages, request.parameters))
 

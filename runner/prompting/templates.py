@@ -13,6 +13,7 @@ from runner.tasks import TASKS, Task
 from runner.text import decode, with_line_feeds
 
 _SUFFIX = ".jinja"
+_REMEMBERED_RECORDS = 256
 _OPTIONAL = ("chain-of-thought.jinja",)
 """Templates that one strategy alone uses. As shipped they are outside `checksum`, which run ids rest on."""
 
@@ -39,6 +40,7 @@ class Prompts:
         )
         self._templates: dict[str, jinja2.Template] = {}
         self._fixed: dict[tuple[object, ...], str] = {}
+        self._records: dict[tuple[str, ...], str] = {}
         self.role = self._render("role")
         # A fault in a template that only a later turn uses must show before anything is paid for.
         self.record(Record({"age": 1}, dict.fromkeys(SECTIONS, "text")))
@@ -48,9 +50,15 @@ class Prompts:
             self.instruction(task)
 
     def record(self, record: Record) -> str:
+        """The latest are remembered, since tasks and models share a record, and cases share examples."""
         sections = {name: record.sections.get(name, "") for name in SECTIONS}
-        text = self._render("record", profile=record.profile, **sections)
-        return f"{text}\n\n" if text else ""
+        key = (repr(record.profile), *sections.values())
+        if (shown := self._records.get(key)) is None:
+            if len(self._records) >= _REMEMBERED_RECORDS:
+                self._records.clear()
+            text = self._render("record", profile=record.profile, **sections)
+            shown = self._records[key] = f"{text}\n\n" if text else ""
+        return shown
 
     def instruction(self, task: Task, *, answer_format: str = "text", tool_turns: int = 0) -> str:
         """The task's instruction and question."""

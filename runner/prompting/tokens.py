@@ -6,9 +6,10 @@ counts, on CodiEsp's dev split, half of the MIMIC demo's cases, the sample and E
 
 import string
 
+_LETTER = 21
 # Each kind: its mark, the bytes of UTF-8 that begin it, and hundredths of a token for each.
 _ASCII = (
-    (b"a", string.ascii_letters.encode(), 21),
+    (b"a", string.ascii_letters.encode(), _LETTER),
     (b"0", string.digits.encode(), 86),
     (b".", string.punctuation.encode(), 66),
     (b"/", b"\n\t", 131),
@@ -29,9 +30,11 @@ _MARKS = bytes(
 def estimate_tokens(text: str) -> int:
     """About as many tokens as a current model's tokenizer gives. It is an estimate, never a bound."""
     marks = text.encode(errors="replace").translate(_MARKS)
-    hundredths = _weigh(marks, _ASCII) + _SPACE_BEFORE_NUMBER * marks.count(b" 0")
+    rest = marks.translate(None, b"a")  # The other kinds are quicker to count without the letters.
+    hundredths = _LETTER * (len(marks) - len(rest)) + _weigh(rest, _ASCII)
+    hundredths += _SPACE_BEFORE_NUMBER * marks.count(b" 0")
     if not text.isascii():
-        hundredths += _weigh(marks.translate(None, b"a0./ "), _OTHER)
+        hundredths += _weigh(rest.translate(None, b"0./ "), _OTHER)
     return -(-max(hundredths, len(marks)) // 100)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from runner.digest import canonical, checksum, digest
@@ -26,11 +26,25 @@ class Request:
 
     @cached_property
     def message_hashes(self) -> list[str]:
-        return [digest(message) for message in self.messages]
+        return [
+            _text_hash(each["role"], text) if (text := plain_text(each)) else digest(each)
+            for each in self.messages
+        ]
 
     @cached_property
     def key(self) -> str:
         return key_maker(self.model, self.endpoint, self.parameters)(self.message_hashes, self.repeat)
+
+
+def plain_text(message: Message) -> str | None:
+    """The content of a message that has only a role and text."""
+    text = message.get("content")
+    return text if len(message) == 2 and "role" in message and isinstance(text, str) else None
+
+
+@lru_cache(maxsize=128)  # Every model is sent the same messages, and a conversation repeats its own.
+def _text_hash(role: str, content: str) -> str:
+    return digest({"role": role, "content": content})
 
 
 def key_maker(

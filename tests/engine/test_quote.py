@@ -14,7 +14,7 @@ from runner.provider.call import Request
 from runner.tasks import TASKS
 from runner.terminal.units import dollar_range
 from tests.rigs.loopback import Answer
-from tests.rigs.workbench import CLAUDE, MODEL, invented_cases
+from tests.rigs.workbench import CLAUDE, MODEL, case_number, invented_cases
 
 
 def test_the_quote_counts_what_is_cached_and_bounds_the_bill(bench):
@@ -94,6 +94,32 @@ def test_ask_sequences_give_the_quote_that_running_each_models_strategy_does(ben
         for model in (MODEL, CLAUDE)
     )
     assert 0 < cut < whole
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"reprompts": 0}, {"reprompt_again": True}, {"strategy": "self-consistency", "repeats": 2}],
+)
+def test_another_runs_replies_are_replayed_only_where_something_may_follow(bench, monkeypatch, options):
+    unreadable, all_reasoning = "Well now. " * 500, Answer("", reasoning_tokens=10**6)
+    bench.server.answer = lambda seen: {0: unreadable, 1: all_reasoning}.get(case_number(seen), "- I10")
+    bench.evaluate(reprompts=1, max_tokens=2000)
+    options |= {"models": f"{MODEL},{CLAUDE}", "max_tokens": 2000, "batch": True}
+    replayed, replay = set(), Simulation._replay
+
+    def noting(self, case, unit):
+        replayed.add(case.id)
+        return replay(self, case, unit)
+
+    monkeypatch.setattr(Simulation, "_replay", noting)
+    shared = runner.quote(bench.data, **options)
+    if "reprompt_again" in options:
+        assert len(replayed) == 6
+    else:
+        assert replayed == ({"c1"} if "reprompts" in options else {"c0", "c1"})
+    assert shared["lines"][0]["cached"] > 6
+    monkeypatch.setattr(Simulation, "_follow_sequence", AsyncMock(return_value=False))
+    assert runner.quote(bench.data, **options) == shared
 
 
 def test_a_measured_prompt_has_the_requests_own_key_and_sizes():
