@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.ask.cache import CallStats
 from runner.engine.eta import AnswerRate
+from runner.provider import embedded
 from runner.provider.prices import total_usd
 from runner.scoring.counts import f1
 from runner.tasks import Task
@@ -121,6 +122,7 @@ class Progress:
     """The notes that say why the run is incomplete."""
     jobs: list[dict[str, str]] = field(default_factory=list)
     """For each model, what its batch jobs are doing, by their ids."""
+    embedded_activity: Callable[[], str | None] = embedded.activity
     began: float = field(default_factory=time.monotonic)
 
     @property

@@ -23,6 +23,11 @@ async def complete(name: str, request: Request) -> dict[str, Any]:
     return await asyncio.wrap_future(_WORKER.submit(name, request))
 
 
+def activity() -> str | None:
+    """What a model is doing, such as "loading", or None if none has work."""
+    return _WORKER.activity
+
+
 class _Worker:
     """A thread that lives only while there is work. Models stay loaded."""
 
@@ -31,6 +36,7 @@ class _Worker:
         self._waiting: dict[_Completion, tuple[str, Request]] = {}
         self._models: dict[str, LanguageModel] = {}
         self._running = False
+        self.activity: str | None = None
 
     def submit(self, name: str, request: Request) -> _Completion:
         future: _Completion = Future()
@@ -57,16 +63,23 @@ class _Worker:
         with self._lock:
             self._waiting = {future: it for future, it in self._waiting.items() if not future.done()}
             self._running = bool(self._waiting) and threading.main_thread().is_alive()
+            if not self._running:
+                self.activity = None
             return next(iter(self._waiting.values()))[0] if self._running else None
 
     def _requests(self, name: str) -> dict[_Completion, Request]:
         with self._lock:
             return {future: request for future, (model, request) in self._waiting.items() if model == name}
 
+    def _report(self, activity: str) -> None:
+        self.activity = activity
+
     def _answer_some(self, name: str) -> None:
+        if name not in self._models:
+            self._report("loading")
         from runner.provider.embedded_model import LanguageModel
 
-        model = self._models[name] = self._models.get(name) or LanguageModel(name)
+        model = self._models[name] = self._models.get(name) or LanguageModel(name, self._report)
         prompts = {}
         for future, request in self._requests(name).items():
             try:
@@ -74,8 +87,7 @@ class _Worker:
             except CallError as error:
                 _settle(future, error)
         if batch := model.next_batch(list(prompts)):
-            for prompt, completion in zip(batch, model.generate(batch), strict=True):
-                _settle(prompts[prompt], completion)
+            model.generate(batch, lambda prompt, completion: _settle(prompts[prompt], completion))
 
 
 def _settle(future: _Completion, outcome: dict[str, Any] | CallError) -> None:

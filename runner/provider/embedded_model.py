@@ -18,10 +18,12 @@ from jinja2 import TemplateError
 from runner import hub
 from runner.logs import silenced
 from runner.provider.call import CallError, Failure, Request
+from runner.provider.embedded_prefixes import PromptReader
 from runner.provider.redaction import cleaned
+from runner.text import counted
 
 _FILES = ["*.json", "*.safetensors", "*.jinja", "merges.txt", "tokenizer.model"]
-_BATCH_TOKENS = 10_000  # With padding and answers. A larger batch loses more to padding than it gains.
+_BATCH_TOKENS = 10_000  # With padding and answers. It bounds the memory of their keys and values.
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]", re.MULTILINE)
 
 
@@ -36,12 +38,16 @@ class TokenisedPrompt:
 
 
 class LanguageModel:
-    """The model in a folder, or on the Hugging Face hub. Once it is downloaded, nothing is contacted."""
+    """The model in a folder, or on the Hugging Face hub. Once it is downloaded, nothing is contacted.
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    `report` is told what the model is doing, in words.
+    """
+
+    def __init__(self, name: str, report: Callable[[str], None] = lambda _: None) -> None:
+        self._name, self._report = name, report
         with hub.loading_quietly():
-            self._network, self._tokenizer = _load_or_download(name)
+            self._network, self._tokenizer = _load_or_download(name, report)
+        self._reader = PromptReader(self._network)
         config = self._network.config.get_text_config()
         self.window: int | None = getattr(config, "max_position_embeddings", None)
         ends = self._network.generation_config.eos_token_id
@@ -86,20 +92,28 @@ class LanguageModel:
             batch = larger
         return batch
 
-    def generate(self, prompts: Sequence[TokenisedPrompt]) -> list[dict[str, Any]]:
-        """A chat completion for each prompt. Raises `CancelledError` as soon as none is wanted."""
-        width = max(len(prompt.tokens) for prompt in prompts)
+    def generate(
+        self, prompts: Sequence[TokenisedPrompt], on_answer: Callable[[TokenisedPrompt, dict[str, Any]], None]
+    ) -> None:
+        """Give each prompt's chat completion as it ends. Raises `CancelledError` once none is wanted."""
+        width, cap = max(len(it.tokens) for it in prompts), max(it.max_tokens for it in prompts)
         padded = torch.tensor([[-1] * (width - len(prompt.tokens)) + prompt.tokens for prompt in prompts])
-        answers: dict[TokenisedPrompt, list[int]] = {}
+        unanswered = set(prompts)
 
         def have_ended(tokens: Any, *_: Any, **__: Any) -> Any:
             for prompt, written in zip(prompts, tokens[:, width:].tolist(), strict=True):
-                if prompt not in answers and self._has_ended(prompt, written):
-                    answers[prompt] = written
-            return torch.tensor([prompt in answers for prompt in prompts])
+                if prompt in unanswered and self._has_ended(prompt, written):
+                    unanswered.remove(prompt)
+                    on_answer(prompt, self._completion(prompt, written))
+            if count := len(unanswered):
+                self._report(f"writing {counted(count, 'answer')}, at token {tokens.shape[1] - width}")
+            return torch.tensor([prompt not in unanswered for prompt in prompts])
+
+        def on_prompt(number: int) -> None:
+            self._report(f"reading prompt {number} of {len(prompts)}")
 
         def check_wanted(*_: Any) -> None:
-            if all(prompt.is_cancelled() for prompt in prompts) or not threading.main_thread().is_alive():
+            if all(it.is_cancelled() for it in unanswered) or not threading.main_thread().is_alive():
                 raise CancelledError
 
         with silenced("transformers"), torch.inference_mode(), ExitStack() as hooks:
@@ -107,15 +121,16 @@ class LanguageModel:
             for layer in self._network.modules():
                 if isinstance(layer, torch.nn.Linear):
                     hooks.enter_context(layer.register_forward_pre_hook(check_wanted))
+            self._report(f"reading {counted(len(prompts), 'prompt')}")
             self._network.generate(
                 input_ids=padded.clamp(min=0),
                 attention_mask=(padded >= 0).long(),
-                max_new_tokens=max(prompt.max_tokens for prompt in prompts),
+                cache=self._reader.cache_for([it.tokens for it in prompts], cap, on_prompt),
+                max_new_tokens=cap,
                 do_sample=False,
                 logits_processor=[_sampler(prompts)],
                 stopping_criteria=[have_ended],
             )
-        return [self._completion(prompt, answers[prompt]) for prompt in prompts]
 
     def _has_ended(self, prompt: TokenisedPrompt, written: list[int]) -> bool:
         if prompt.is_cancelled() or written[-1] in self._end_tokens or len(written) >= prompt.max_tokens:
@@ -159,13 +174,14 @@ def _sampler(prompts: Sequence[TokenisedPrompt]) -> Callable[[Any, Any], Any]:
     return sample
 
 
-def _load_or_download(name: str) -> tuple[Any, Any]:
+def _load_or_download(name: str, report: Callable[[str], None]) -> tuple[Any, Any]:
     try:
         return _load(name)
     except (OSError, ValueError):
         if Path(name).is_dir():
             raise _unknown(f"{name} does not hold a chat model and its tokenizer.") from None
     logging.getLogger(__name__).warning("Downloading %s from Hugging Face. This happens once.", name)
+    report("being downloaded")
     try:
         snapshot_download(name, allow_patterns=_FILES)
     except Exception as error:  # The hub's errors, and those of its HTTP libraries, share no base.

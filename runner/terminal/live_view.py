@@ -31,7 +31,7 @@ def frame(progress: Progress, width: int, height: int, *, ascii_only: bool = Fal
         lines.append(
             Text(one_line(f"Waiting for {len(statuses)}: {statuses[0]}. It is safe to leave."), "dim")
         )
-    elif waiting := waiting_line(progress):
+    elif waiting := f"{activity_line(progress)} {waiting_line(progress)}".strip():
         lines.append(Text(waiting, "yellow"))
     text = Text("\n").join(lines)
     text.no_wrap, text.overflow = True, "crop"
@@ -61,6 +61,11 @@ def waiting_line(progress: Progress) -> str:
     return f"Waiting for {' and for '.join(parts)}." if parts else ""
 
 
+def activity_line(progress: Progress) -> str:
+    """A sign of life from the embedded model, whose answers come many seconds apart."""
+    return f"The model is {activity}." if (activity := progress.embedded_activity()) else ""
+
+
 def money_line(progress: Progress) -> str:
     whole = progress.whole
     in_all = dollars(total_usd([whole.spent_usd, progress.run_usd]))
@@ -83,7 +88,8 @@ def plain_line(progress: Progress) -> str:
         f"{whole.bought} new replies, {whole.hits} hits, {whole.retries} retries, {whole.failures} failures"
     )
     waiting = "".join(f" Waiting for {one_line(status)}." for status in progress.job_statuses[:1])
-    return f"{status_line(progress)}. {counts}, {dollars(whole.spent_usd)}. Micro F1: {scores}.{waiting}"
+    line = f"{status_line(progress)}. {counts}, {dollars(whole.spent_usd)}. Micro F1: {scores}.{waiting}"
+    return f"{line} {activity_line(progress)}".rstrip()
 
 
 def _waits(row: RowProgress) -> str:

@@ -35,7 +35,8 @@ def save_tiny_model(folder, kind):
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         kind, vocab_size=500, hidden_size=32, intermediate_size=64, num_hidden_layers=2, head_dim=8,
-        num_attention_heads=4, num_key_value_heads=2, max_position_embeddings=64, sliding_window=16,
+        num_attention_heads=4, num_key_value_heads=2, max_position_embeddings=64,
+        sliding_window=16 if kind == "gemma2" else None,
         initializer_range=0.5, bos_token_id=1, eos_token_id=2, pad_token_id=0,
     )  # fmt: skip
     network = transformers.AutoModelForCausalLM.from_config(config).eval()
@@ -54,9 +55,13 @@ def tiny(tmp_path_factory):
 def generate(folder, *requests):
     from runner.provider.embedded_model import LanguageModel
 
-    model = LanguageModel(str(folder))
-    prompts = [model.prompt(each, lambda: False) for each in requests]
-    return [read_reply(raw).text for raw in model.generate(prompts)]
+    return answers_of(LanguageModel(str(folder)), *requests)
+
+
+def answers_of(model, *requests):
+    prompts, answers = [model.prompt(each, lambda: False) for each in requests], {}
+    model.generate(prompts, answers.__setitem__)
+    return [read_reply(answers[prompt]).text for prompt in prompts]
 
 
 def test_provider_file_names_a_free_local_model():
@@ -132,12 +137,13 @@ def test_the_model_has_its_own_thread_which_stops_when_the_call_is_cancelled(tin
     assert [thread.name for thread in threads] == ["embedded-model"]  # The second layer never ran.
 
 
-@pytest.mark.parametrize("kind", ["llama", "gemma2", "gpt_neox"])
+@pytest.mark.parametrize("kind", ["llama", "qwen3", "gemma2", "gpt_neox"])
 def test_a_batch_gives_what_each_prompt_gives_alone(tmp_path, kind):
     import torch
 
     network = save_tiny_model(tmp_path, kind)
     prompts = [(list(range(10, 50)), 3), ([7], 5), ([9, 8, 7], 2)]
+    prompts += [([*range(10, 10 + shared), 7], 4) for shared in (16, 32, 35)]
     alone = [
         network.generate(torch.tensor([tokens]), max_new_tokens=cap, do_sample=False)[
             0, len(tokens) :
@@ -148,6 +154,37 @@ def test_a_batch_gives_what_each_prompt_gives_alone(tmp_path, kind):
         tmp_path, *(request(" ".join(map(str, tokens)), max_tokens=cap) for tokens, cap in prompts)
     )
     assert [list(map(int, text.split())) for text in texts] == alone
+
+
+@pytest.mark.parametrize(("kept_bytes", "read_again"), [(1 << 20, 3), (5000, 19), (0, 35)])
+def test_a_shared_beginning_is_read_once_while_memory_allows(tiny, monkeypatch, kept_bytes, read_again):
+    from runner.provider.embedded_model import LanguageModel
+
+    monkeypatch.setattr("runner.provider.embedded_prefixes._KEPT_BYTES", kept_bytes)
+    record = " ".join(map(str, range(10, 45)))
+    first, second = (request(f"{record} {task}", max_tokens=3) for task in (7, 8))
+    model, read = LanguageModel(tiny), []
+    embedding = model._network.get_input_embeddings()
+    embedding.register_forward_pre_hook(lambda _, tokens: read.append(tokens[0].numel()))
+    answers = answers_of(model, first) + answers_of(model, second)
+    assert read == [35, 1, 1, 1, read_again, 1, 1, 1]
+    assert answers == generate(tiny, first) + generate(tiny, second)
+
+
+def test_a_short_answer_does_not_wait_for_its_batch_and_the_work_is_reported(tiny):
+    from runner.provider.embedded_model import LanguageModel
+
+    events = []
+    model = LanguageModel(tiny, events.append)
+    prompts = [model.prompt(request("7 8", max_tokens=cap), lambda: False) for cap in (2, 1)]
+    model.generate(prompts, lambda prompt, _: events.append(prompts.index(prompt)))
+    assert events[1:] == [
+        "reading prompt 1 of 2",
+        "reading prompt 2 of 2",
+        1,
+        "writing 1 answer, at token 1",
+        0,
+    ]
 
 
 def test_a_batch_holds_prompts_of_like_length_that_fit_the_window_together(tiny):
