@@ -4,11 +4,12 @@ import asyncio
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from runner import interrupts
 from runner.api_results import Names, Origin, Results, ScratchFolder, row_choice
 from runner.build.named import open_data
 from runner.cases import Case, Dataset
@@ -229,12 +230,14 @@ class _Evaluation:
         self._console = make_console(stderr=True)
         self._loop = asyncio.new_event_loop()
         self._execution: Execution | None = None
+        self._interrupted = threading.Event()
         self.outcome: Future[Results] = Future()
         self.outcome.set_running_or_notify_cancel()
         threading.Thread(target=self._run, name="clibench").start()
 
     def interrupt(self) -> None:
-        """A call made before the loop starts waits for it, and so stops the run before it sends anything."""
+        """A call made before the loop starts ends the quote, or else stops the run before it sends."""
+        self._interrupted.set()
         with suppress(RuntimeError):  # It has ended.
             self._loop.call_soon_threadsafe(self._interrupt_on_loop)
 
@@ -243,9 +246,10 @@ class _Evaluation:
             self._execution.interrupt()
 
     def _run(self) -> None:
+        interrupts.listen(self._interrupted)
         try:
             with _ONE_AT_A_TIME:
-                ending = run_evaluation(self._settings, self._dataset, self)
+                ending = run_evaluation(self._settings, self._dataset, self, lambda *_: interrupts.check())
         except BaseException as error:
             self.outcome.set_exception(error)
         else:
@@ -263,6 +267,9 @@ class _Evaluation:
             raise InputError(
                 f"This run would cost {quote.in_words}. Pass yes=True to accept, or budget=USD to cap it."
             )
+
+    def starting(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def execute(self, execution: Execution) -> Invocation:
         self._execution = execution

@@ -1,8 +1,11 @@
 import asyncio
+import signal
+import threading
 
 import pytest
 
 import runner
+from runner import api
 from tests.rigs.workbench import MODEL, invented_cases
 
 
@@ -48,6 +51,25 @@ def test_cancelling_keeps_the_replies_that_are_paid_for(bench):
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(cancelled())
     assert 0 < runner.load_results().rows()[0]["scored"] == len(bench.server.seen) < 6
+
+
+def test_an_interrupt_ends_the_embedding_of_examples(bench, monkeypatch):
+    (folder := bench.folder / "set").mkdir()
+    bench.write(invented_cases(200), folder / "train.jsonl")
+    bench.write(invented_cases(1), folder / "test.jsonl")
+    embedded, passed_on, interrupt = [], threading.Event(), api._Evaluation.interrupt
+
+    def embed(_, texts):
+        embedded.extend(texts)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        passed_on.wait(60)
+        return [[1.0]] * len(texts)
+
+    monkeypatch.setattr(api._Evaluation, "interrupt", lambda it: (interrupt(it), passed_on.set()))
+    monkeypatch.setattr("runner.matching.embedder.Embedder.embed_in_bulk", embed)
+    with pytest.raises(KeyboardInterrupt):
+        bench.evaluate(data=folder, shots=1, examples="similar")
+    assert (len(embedded), bench.server.seen) == (64, [])
 
 
 def test_texts_are_scored_and_leave_no_store(bench):

@@ -7,6 +7,7 @@ import shlex
 import signal
 import sys
 import threading
+from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import NoReturn
 
@@ -26,7 +27,7 @@ from runner.terminal.console import make_console
 from runner.terminal.ending import print_ending
 from runner.terminal.leaderboard import print_leaderboard
 from runner.terminal.live import CountDisplay, Display
-from runner.terminal.preparing import quote_progress
+from runner.terminal.preparing import quote_progress, starting
 from runner.terminal.quote import print_quote
 
 _LAST_MOMENT_S = 1.5
@@ -83,6 +84,9 @@ class _CommandLine:
                 "Add --yes to accept, or --budget USD to cap it. Nothing was sent.",
                 declined="The quote was declined. Nothing was sent.",
             )
+
+    def starting(self) -> AbstractContextManager[object]:
+        return starting(self._console)
 
     def execute(self, execution: Execution) -> Invocation:
         display = self._display(self._console, execution.progress)

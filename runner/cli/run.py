@@ -94,7 +94,7 @@ def run(
         if len(set(prompts)) > 1:
             typer.echo(printable(_ONE_PROMPTS.format(prompts[-1])), err=True)
     settings = read_settings(given, config)
-    announce_reading(settings.data)
+    announce_reading(settings.data, with_training=settings.shots > 0)
     _import_sqlite_utils()
     from runner.cli.frontend import evaluate  # After that line, since the engine is slow to import.
 

@@ -1,7 +1,7 @@
 """A run from start to end, for the command line and the Python API alike."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -37,6 +37,9 @@ class Frontend(Protocol):
 
     def confirm(self, quote: Quote) -> None:
         """Raise InputError unless the user accepts a quote that is high or unknown, and has no budget."""
+
+    def starting(self) -> AbstractContextManager[object]:
+        """Show life during the block, which may take seconds to load litellm."""
 
     def execute(self, execution: Execution) -> Invocation:
         """Run it on an event loop, show its progress, and pass interrupts on to it."""
@@ -117,7 +120,8 @@ def run(
         _check_keys(quote)
         if quote.needs_confirmation and settings.budget is None:
             frontend.confirm(quote)
-        _check_parameters(quote, client)
+        with frontend.starting():
+            _check_parameters(quote, client)
         execution = Execution(quote, store, client, frontend.command)
         invocation = frontend.execute(execution)
         whole = execution.progress.whole

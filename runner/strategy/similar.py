@@ -3,11 +3,13 @@
 import io
 import json
 import logging
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from runner import interrupts
 from runner.cases import Case, Dataset
 from runner.digest import digest
 from runner.errors import InputError
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _CASES_PER_FILE = 512
+_CASES_PER_STEP = 64  # A step is the longest that an interrupt waits.
+_LINE_GAP_S = 60
 _CHARS = 2000
 
 
@@ -35,7 +39,7 @@ class SimilarCases:
         self._train, self._store, self._count, self._record = train, store, count, record
         self._embedder = Embedder(model)
         self._vectors: dict[Task, NDArray[np.float32]] = {}
-        self._has_warned = False
+        self._next_line = time.monotonic()
 
     def choose(self, task: Task, case: Case, data: str) -> list[Case]:
         """Cases of different patients, none of them this case's, with the most similar last.
@@ -68,23 +72,27 @@ class SimilarCases:
         import numpy as np
 
         texts = (_text(self._record(case, task)) for case in self._train)
-        return np.concatenate(
-            [self._embedded(part) for part in iter(lambda: list(islice(texts, _CASES_PER_FILE)), [])]
-        )
+        parts = enumerate(iter(lambda: list(islice(texts, _CASES_PER_FILE)), []))
+        return np.concatenate([self._embedded(part, number * _CASES_PER_FILE) for number, part in parts])
 
-    def _embedded(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+    def _embedded(self, texts: Sequence[str], done: int) -> "NDArray[np.float32]":
         import numpy as np
 
         path = self._store.folder / VECTORS_FOLDER / f"{digest([self._embedder.model, texts])[:32]}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path), dtype=np.float32)
-        if len(self._train) > _CASES_PER_FILE and not self._has_warned:
-            self._has_warned = True
+        if len(self._train) > _CASES_PER_FILE and time.monotonic() >= self._next_line:
+            self._next_line = time.monotonic() + _LINE_GAP_S
             logging.getLogger(__name__).warning(
-                "Embedding %s training cases. It is done once, and resumes if you stop it.",
+                "Embedding %s training cases: %d%%. It is done once, and resumes if you stop it.",
                 f"{len(self._train):,}",
+                100 * done // len(self._train),
             )
-        vectors, data = self._embedder.embed_in_bulk(texts), io.BytesIO()
+        steps = []
+        for start in range(0, len(texts), _CASES_PER_STEP):
+            interrupts.check()
+            steps.append(self._embedder.embed_in_bulk(texts[start : start + _CASES_PER_STEP]))
+        vectors, data = np.concatenate(steps), io.BytesIO()
         np.save(data, vectors)
         with suppress(OSError), replacing(path, mode=0o600) as file:
             file.write(data.getvalue())

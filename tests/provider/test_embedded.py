@@ -3,6 +3,9 @@ import threading
 
 import pytest
 
+import runner
+from runner import hub
+from runner.provider import embedded
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.catalog import Catalog
 from runner.provider.client import Client
@@ -80,6 +83,25 @@ def test_the_default_model_answers_with_true_usage_and_finish():
     assert (whole.text, whole.finish) == ("The capital of France is Paris.", "stop")
     assert (whole.usage.input_tokens, whole.usage.output_tokens) == (37, 8)
     assert (cut.text, cut.finish) == ("The capital", "length")
+
+
+def test_a_run_with_no_key_evaluates_the_default_model_and_replays(tmp_path, monkeypatch, capsys):
+    if not hub.cached_folder(NAME, "model.safetensors"):
+        try:
+            asyncio.run(send(NAME, FRANCE, max_tokens=1))
+        except CallError as error:
+            if "Cannot download" not in str(error):
+                raise
+            pytest.skip(str(error))
+    monkeypatch.chdir(tmp_path)
+    case = {"id": "a", "note": "Cough and fever.", "gold": {"diagnoses": ["J18.9"]}}
+    options = {"providers": "all", "max_tokens": 8, "reprompts": 0}
+    first = runner.evaluate([case], **options).as_json()
+    assert "No API key was found" in capsys.readouterr().err
+    [row] = (it for it in first["results"] if it["model"] == f"embedded/{NAME}")
+    assert (first["complete"], first["cost_usd"], row["scored"]) == (True, 0, 1)
+    monkeypatch.delattr(embedded, "complete")
+    assert runner.evaluate([case], **options).as_json()["results"] == first["results"]
 
 
 def test_a_downloaded_model_loads_without_asking_the_hubs_client(monkeypatch):

@@ -5,7 +5,7 @@ import json
 import random
 import selectors
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 
@@ -64,6 +64,9 @@ def simulate(server, cases, cache, **options):
             pass
 
         confirm = show
+
+        def starting(self):
+            return nullcontext()
 
         def execute(self, execution):
             with fake_clock() as clock:

@@ -91,6 +91,13 @@ def test_a_row_says_when_it_waits_for_a_rate_limit(tmp_path, monkeypatch, option
     assert waits == ({"rate limit"} if is_limited else set())
 
 
+def test_the_embedded_model_says_what_it_is_doing():
+    shown = progress(["embedded/x"])
+    assert "The model is" not in drawn(shown)[-1] + plain_line(shown)
+    shown.embedded_activity = lambda: "loading"
+    assert drawn(shown)[-1] == "The model is loading." and plain_line(shown).endswith(drawn(shown)[-1])
+
+
 def test_a_wait_fits_beside_many_models():
     shown = progress([f"fireworks_ai/accounts/fireworks/models/glm-5p{n}-flash" for n in range(18)])
     shown.rows[0].is_rate_limited = lambda: True

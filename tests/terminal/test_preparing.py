@@ -1,4 +1,9 @@
-from runner.terminal.preparing import announce_reading, quote_progress
+import io
+
+import pytest
+from rich.console import Console
+
+from runner.terminal.preparing import announce_reading, quote_progress, starting
 from tests.rigs.fake_clock import fake_clock
 
 
@@ -20,3 +25,20 @@ def test_small_work_shows_nothing_and_a_large_folder_is_named(tmp_path, capsys):
     (tmp_path / "test.jsonl").write_bytes(bytes(6_000_000))
     announce_reading(tmp_path)
     assert capsys.readouterr() == ("", f"Reading {tmp_path} (6 MB)...\n")
+
+
+def test_a_packed_file_and_a_training_split_count_as_large(tmp_path, capsys):
+    (tmp_path / "train.jsonl").write_bytes(bytes(6_000_000))
+    (packed := tmp_path / "cases.parquet").write_bytes(bytes(2_000_000))
+    announce_reading(tmp_path)
+    announce_reading(tmp_path, with_training=True)
+    announce_reading(packed)
+    assert capsys.readouterr().err == f"Reading {tmp_path} (6 MB)...\nReading {packed} (2 MB)...\n"
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_only_a_terminal_is_told_that_a_run_is_starting(is_terminal, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    console = Console(file=io.StringIO(), force_terminal=is_terminal)
+    with starting(console):
+        assert ("Starting..." in console.file.getvalue()) is is_terminal
