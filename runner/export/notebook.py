@@ -32,7 +32,7 @@ def _cells(task: str, line: Standing) -> Iterator[str]:
     yield " to ".join(map(_score, figures.micro_f1.ci or [None]))
     yield _score(figures.code_f1.value)
     yield f"{figures.scored:,}" + f" of {figures.cases:,}" * (figures.scored < figures.cases)
-    yield dollars(figures.cost_usd)
+    yield dollars(figures.cost_usd) if figures.scored else "-"
 
 
 def _score(value: float | None) -> str:

@@ -14,6 +14,8 @@ from runner.cases import Case
 from runner.export import FORMATS, TABLES
 from runner.export.escaping import for_latex, for_spreadsheet
 from runner.export.names import display_names
+from runner.export.notebook import html_table
+from runner.results.load import load_summary
 from runner.store.records import LeaderboardRow
 from tests.rigs.stores import DRUGS, always, drug_cases, listing, record
 
@@ -106,6 +108,11 @@ def test_tasks_chooses_the_tasks_of_an_export_and_of_a_report(run, cli):
         assert cli("report", "--tasks", task, "--out", "report.html").status == 0
         pages[task] = Path("report.html").read_text(encoding="utf-8")
     assert DRUGS[1] in pages["prescriptions"] and DRUGS[1] not in pages["diagnoses"]
+
+
+def test_a_notebook_gives_no_cost_for_a_row_with_nothing_scored(store):
+    record(store, drug_cases(2), {"m": always(None)})
+    assert "<td>0 of 2</td><td>-</td>" in html_table(load_summary(store))
 
 
 def test_a_model_keeps_its_provider_only_where_two_would_read_alike():
