@@ -1,5 +1,6 @@
 """Recognise advice and filler, which name nothing that has a code."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -16,8 +17,12 @@ def not_clinical(phrase: str) -> bool:
     >>> not_clinical("Monitor closely"), not_clinical("Monitor potassium closely")
     (True, False)
     """
-    found = {word for word in words(phrase) if not word.replace(".", "").isdigit()}
-    return found <= _advice() and found not in _NAMES
+    return _advice().issuperset(_words(phrase)) and set(_words(phrase)) not in _NAMES
+
+
+def _words(phrase: str) -> Iterator[str]:
+    """But for numbers, and one at a time: the first is seldom advice."""
+    return (word for piece in phrase.split() for word in words(piece) if not word.replace(".", "").isdigit())
 
 
 @cache

@@ -1,10 +1,11 @@
 """The candidate index: every task's names, found and ranked by the terms that they share with a phrase."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Name:
     terms: frozenset[str] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "terms", self.required | self.optional)
+        object.__setattr__(self, "terms", self.required | self.optional if self.optional else self.required)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +95,8 @@ def weigh(
             explained += term.weight * max([share for other, share in term.shares.items() if other in known])
         else:
             continue
-        lacking.difference_update(term.shares)
+        if lacking:
+            lacking.difference_update(term.shares)
     return explained, sum(map(asserted, sorted(lacking))) if lacking else 0.0
 
 
@@ -108,6 +110,8 @@ class NameIndex:
         self._optional: dict[str, list[int]] = content["optional"]
         self._priors: list[float] = content["priors"]
         self._asserted = asserted
+        self._scores = np.zeros(len(self._lines), np.int32)
+        """Each search resets and reads only the names that it finds, so two must not run at once."""
         self._names: dict[int, Name] = {}
         self._rows: dict[str, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
         self._gains: dict[object, tuple[NDArray[np.intp], NDArray[np.int32]]] = {}
@@ -143,12 +147,16 @@ class NameIndex:
         """How many names have `term`."""
         return len(self._required.get(term, ())) + len(self._optional.get(term, ()))
 
+    def names_of(self, code: str, source: str) -> list[Name]:
+        """A code's names from one source, in order."""
+        rows = self._by_code.get(code, ())
+        return [self._name(row) for row in rows if self._lines[row].endswith(f"\t{source}")]
+
     def within(self, terms: Collection[str]) -> list[Name]:
         """The names whose required terms are all among `terms`, in order."""
-        held = np.zeros(len(self._lines), np.int16)
-        for term in set(terms):
-            held[self._rows_of(term)[0]] += 1
-        return [self._name(row) for row in np.flatnonzero((held == self._sizes) & (held > 0)).tolist()]
+        held = Counter(chain.from_iterable(self._required.get(term, ()) for term in set(terms)))
+        sizes = self._sizes
+        return [self._name(row) for row in sorted([row for row, size in held.items() if size == sizes[row]])]
 
     def rank(self, terms: Sequence[Term], limit: int) -> list[Candidate]:
         """Up to `limit` names, by `Candidate.score`, among those that share a term that `finds`."""
@@ -156,19 +164,18 @@ class NameIndex:
 
     def best(self, terms: Sequence[Term], limit: int) -> Iterator[Name]:
         """The names of `rank`, each read only when it is asked for."""
-        scores, allowed, finding = self._scores_if_silent.copy(), set[str](), []
-        for term in terms:
-            rows, gains = self._gains_of(term)
-            np.add.at(scores, rows, gains)
+        known = [(term, *self._gains_of(term)) for term in terms if not self.terms.isdisjoint(term.shares)]
+        if not (finding := [holders for term, holders, _ in known if term.finds]):
+            return iter(())
+        rows, scores, allowed = np.concatenate(finding), self._scores, set[str]()
+        scores[rows] = self._scores_if_silent.take(rows)
+        for term, holders, gains in known:
+            np.add.at(scores, holders, gains)
             for twice in allowed.intersection(term.shares):
                 scores[self._rows_of(twice)[0]] -= self._refund(twice)
             allowed.update(term.shares)
-            if term.finds:
-                finding.append(rows)
-        if not finding:
-            return iter(())
         # A row comes once for each term that finds it, so this many hold `limit` different ones.
-        rows, enough = np.concatenate(finding), limit * len(finding)
+        enough = limit * len(finding)
         keys = rows - (scores.take(rows).astype(np.int64) << 32)
         if len(keys) > enough:
             keys.partition(enough - 1)
@@ -181,7 +188,7 @@ class NameIndex:
         if (found := self._gains.get(key)) is None:
             shares = sorted((share, other) for other, share in term.shares.items() if other in self.terms)
             holders = [self._rows_of(other)[1] for _, other in shares]
-            rows = np.sort(np.concatenate([np.empty(0, np.intp), *holders]))
+            rows = np.sort(np.concatenate(holders))
             rows = rows[np.diff(rows, prepend=-1) > 0] if len(holders) > 1 else rows
             gains = np.zeros(len(rows), np.int32)
             # A name that has several of a term's stand-ins earns the largest share, once.
@@ -189,9 +196,7 @@ class NameIndex:
                 gains[rows.searchsorted(some)] = round(share * term.weight * _SCALE)
             for _, other in shares:
                 gains[rows.searchsorted(self._rows_of(other)[0])] += self._refund(other)
-            found = rows, gains
-            if shares:
-                self._gains[key] = found
+            found = self._gains[key] = rows, gains
         return found
 
     def _refund(self, term: str) -> int:
@@ -214,22 +219,25 @@ class NameIndex:
         return self._names[row]
 
     @cached_property
-    def _sizes(self) -> NDArray[np.float64]:
-        return self._sum_required(_one)
+    def _by_code(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, line in enumerate(self._lines):
+            rows.setdefault(line.partition("\t")[0], []).append(row)
+        return rows
+
+    @cached_property
+    def _sizes(self) -> Counter[int]:
+        return Counter(chain.from_iterable(self._required.values()))
 
     @cached_property
     def _scores_if_silent(self) -> NDArray[np.int32]:
-        return np.asarray(
-            np.multiply(self._priors, _SCALE).round() - self._sum_required(self._refund), np.int32
-        )
-
-    def _sum_required(self, weight: Callable[[str], float]) -> NDArray[np.float64]:
-        sums = np.zeros(len(self._lines))
+        scores = np.multiply(self._priors, _SCALE).round().astype(np.int32)
         for term, rows in self._required.items():
-            sums[rows] += weight(term)
-        return sums
+            scores[rows] -= self._refund(term)
+        return scores
 
 
+@lru_cache(maxsize=1 << 10)
 def _split(listed: str) -> frozenset[str]:
     return frozenset(listed.split("|") if listed else ())
 

@@ -4,7 +4,6 @@ import importlib
 import re
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -102,7 +101,7 @@ class Matcher:
             match = self._resolver.match(text)
         else:
             match = (self.resolves_codes and self._resolver.match_code(code)) or Match((code,), "code", 1.0)
-        return replace(match, similarity=round(float(match.similarity), 4))
+        return Match(match.codes, match.method, round(float(match.similarity), 4), match.related)
 
     @cached_property
     def _resolver(self) -> Resolver:

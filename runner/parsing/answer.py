@@ -42,15 +42,18 @@ def parse(text: str, task: Task, *, cut_off: bool = False) -> Parsed:
 
 def read_flat(answer: str, task: Task) -> list[Item] | None:
     """The items of a flat list, a line at a time, so that a line seen before costs nothing."""
-    items, markers = [], set()
-    for line in filter(None, answer.split("\n")):
-        if not (found := _PLAIN_LINE.fullmatch(line)) or not (item := only_item(found[2], task)):
+    lines = list(filter(None, answer.split("\n")))
+    plain = list(filter(None, map(_PLAIN_LINE.fullmatch, lines)))
+    if not 1 < len(plain) == len(lines) or len({line[1][-2:] for line in plain}) > 1:
+        return None
+    items = []
+    for line in plain:
+        if not (item := only_item(line[2], task)):
             return None
         items.append(item)
-        markers.add(found[1][-2:])
     if any(not x.phrase for x in items) and any(not x.code for x in items):
         return None  # A code may belong to the line above it.
-    return items if len(items) > 1 and len(markers) == 1 else None
+    return items
 
 
 @lru_cache(maxsize=1 << 14)
@@ -85,7 +88,7 @@ def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
     nodes, around = read_json(answer, task) or ([], answer)
     if not found.walk(nodes).entries:
         found.walk(outline(around, task), alone=True)
-    items, refused = found.items, declines(answer)
+    items = found.items
     if items and any(map(revises, answer.strip().split("\n")[1:][-3:])):
         return Parsed("unreadable")
     if (found.said_none or declines(answer[:300])) and not are_typical(items, task, 0.25):
@@ -100,7 +103,7 @@ def _read(answer: str, task: Task, *, cut_off: bool) -> Parsed:
         return _as_list(items, answer, task, cut_off=cut_off)
     if found.said_none and not declines(answer.partition(". ")[0]):
         return Parsed("none")
-    if refused:
+    if declines(answer):
         return Parsed("refusal")
     only_withdrew = found.withdrew and not cut_off and not any(is_typical(x, task) for x in found.prose)
     return Parsed("none" if only_withdrew else "unreadable")

@@ -94,7 +94,8 @@ def cleaned(text: str) -> str:
     if "\n" not in text.strip() and text.count("\\n") > 1:
         text = text.replace("\\n", "\n")
     text = _COLOUR.sub("", text).replace("\r\n", "\n").translate(_FOLDED)
-    text = _LATEX.sub(r"\1", _LATEX.sub(r"\1", text))
+    if "\\" in text:
+        text = _LATEX.sub(r"\1", _LATEX.sub(r"\1", text))
     return "\n".join(
         _TAG.sub(_in_row if line.startswith("|") else _untagged, line) for line in text.split("\n")
     )

@@ -7,6 +7,7 @@ from runner.parsing.items import Item
 from runner.parsing.series import divide, members
 from runner.parsing.wording import (
     any_of,
+    are_general,
     has,
     is_general,
     is_sentence,
@@ -26,7 +27,7 @@ from runner.tasks import Task
 MAX_PHRASE_CHARS = 250
 
 _SEPARATOR = re.compile(r"[(\[)\]]|:(?!\d)|(?<!\d):| (?:--?|–|->|=>|=) | ?[—→] ?|\t")
-_FULL_STOP = re.compile(r"(?:(?<=[^\s.]{2})|(?<=\d))[.!] +(?=[A-Z])(?=.{0,80}?(?: [a-z]|[:.]))")
+_FULL_STOP = re.compile(r"[.!](?:(?<=[^\s.]{2}.)|(?<=\d.)) +(?=[A-Z])(?=.{0,80}?(?: [a-z]|[:.]))")
 _EDGE = ' \t:;,|=→—–-/&>"“”'
 _LEFT_BY_CODES = re.compile(
     r"[(\[](?:[\0 ,;/+&–-]|and|or)*+(?:[)\]]|$)|(?<=[(\[])\0[ ,;:–-]*|[ ,;:–-]*\0(?=[)\]])"
@@ -119,10 +120,12 @@ def _parts(text: str, task: Task, bold: int) -> tuple[str, str, str]:
     detail = ""
     for _ in range(6):
         part, next_mark, after = split_label(rest)
+        if not part:
+            break
         words, named = _without_codes(part, task)[1], words_of(_without_codes(name + detail, task)[1])
         limit = 0 if 0 < bold <= len(name) + 1 else _DETAIL_WORDS[task == "diagnoses", mark == ":"]
         named = () if " ".join(named) in listed("incomplete") else named
-        if not part or (named and words and not _is_detail(words, task, limit)):
+        if named and words and not _is_detail(words, task, limit):
             break
         detail, mark, rest = detail + (": " if mark == ":" else " - ") + part, next_mark, after
     return name, detail, rest
@@ -219,6 +222,6 @@ def _names_nothing(phrase: str, task: Task) -> bool:
     if task == "prescriptions" and words[0].isdigit() and qualifies(phrase, task):
         return True
     looping = len(words) > 5 and len(set(words)) * 3 <= len(words)
-    vague = is_general(" ".join(word for word in words if word not in listed("vague")))
+    vague = are_general(set(words) - listed("vague"))
     vague = vague and (len(words) == 1 or listed("system").isdisjoint(words) or is_general(phrase))
     return looping or (vague and not is_typical(phrase, task)) or " ".join(words) in listed("blank")

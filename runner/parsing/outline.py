@@ -40,7 +40,7 @@ _CROSSES = ("❌", "✗", "✘", "🚫", "⛔", "⚠")
 _RULE = re.compile(r"(?:[-*_=] *){3,}|```.*|~~~.*")
 _INLINE_NUMBER = re.compile(r"(?:^|(?<=\s))\(?(\d{1,2})[.)] (?=\S)")
 _BOLD = re.compile(r"\*\*([^\s*][^*]*)\*\*")
-_MARKUP = re.compile(r"[*`\\]|~~|\]\(|&#?\w+;|(?<![^\W_])_")
+_MARKUP = re.compile(r"\*|`|\\|~~|\]\(|&#?\w+;|_(?<![^\W_]_)")
 
 
 @dataclass(slots=True)

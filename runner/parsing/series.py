@@ -85,14 +85,16 @@ def divide(text: str, task: Task, *, announced: bool) -> list[str]:
 def _starts_by_words(pieces: list[tuple[str, str]], task: Task, *, announced: bool) -> list[bool]:
     """Whether each piece begins a decision. Diagnoses and procedures have commas and "and" in their names."""
     short_names = task in ("labs", "prescriptions")
+    starts = [True] + [False] * (len(pieces) - 1)
+    if not (short_names or announced or any(mark.startswith(";") for mark, _ in pieces)):
+        return starts
     free = [at for at in range(1, len(pieces)) if not _continues(pieces[at - 1][1], *pieces[at], task)]
     named = {at for at in (0, *free) if is_typical(without_brackets(pieces[at][1]), task)}
     marks = {at: pieces[at][0].strip()[:1] for at in free}
     all_named = len(named) > len(free)
     if not (short_names or announced or (all_named and ";" in marks.values())):
-        free = []
+        return starts
     is_list = len(free) > 1 and "," in marks.values() and len(named) > len(free) * (0.3 if announced else 0.7)
-    starts = [True] + [False] * (len(pieces) - 1)
     for at in free:
         sure = (
             at in named
@@ -110,9 +112,11 @@ def _starts_by_words(pieces: list[tuple[str, str]], task: Task, *, announced: bo
 
 def _pieces(text: str, task: Task) -> list[tuple[str, str]]:
     """(the mark before it, piece), at each mark outside brackets, set pairs, examples and purposes."""
+    if not (breaks := list(_BREAK.finditer(text))):
+        return [("", text)]
     pairs = {at for found in _pairs(task).finditer(text) for at in range(*found.span())}
     pieces, mark, start, depth = [], "", 0, 0
-    for found in _BREAK.finditer(text):
+    for found in breaks:
         if found[0] in "([)]":
             depth = depth + 1 if found[0] in "([" else max(0, depth - 1)
         elif not depth and found.start() not in pairs:

@@ -163,7 +163,8 @@ def read_tables(lines: list[str], task: Task, plain: Callable[[str], Node]) -> I
     """The lines, with a node in place of each row of a table. `plain` takes the markup off a cell."""
     for delimiter, group in groupby(lines, _delimiter):
         block = list(group)
-        rows = [_cells(line, delimiter) for line in block if delimiter and not _RULE_ROW.fullmatch(line)]
+        cut = block if delimiter == "|" or (delimiter and len(block) > 1) else []
+        rows = [_cells(line, delimiter) for line in cut if not _RULE_ROW.fullmatch(line)]
         header = [plain(cell).text for cell in rows[0]] if rows else []
         ruled = len(rows) < len(block) and delimiter == "|"
         keys = [field_of(key, task) for key in header]

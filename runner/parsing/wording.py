@@ -4,6 +4,7 @@ The tables are no vocabulary. An entry of a list needs no hint to be an item.
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -136,7 +137,11 @@ def _bare_words(label: str) -> list[str]:
 
 def is_general(text: str) -> bool:
     """Whether the words name no decision, nor even a class of them: "Other chronic conditions"."""
-    return _general().issuperset(_bare_words(text))
+    return are_general(words_of(without_brackets(text)))
+
+
+def are_general(words: Iterable[str]) -> bool:
+    return all(word in _general() or word.isdigit() for word in words)
 
 
 @lru_cache(maxsize=4096)

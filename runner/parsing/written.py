@@ -21,6 +21,7 @@ class Written:
 _TOKEN = re.compile(
     r"(?<![\w.])(?=[a-z]{0,6}\d|[a-z]{5}zz\b)[a-z\d]++(?:\.[a-z\d]++|\.[-*])?+(?![\w%])", re.I
 )
+_IN_EVERY_CODE = re.compile(r"[\dzZ]")
 _NUMBERED = re.compile(r"(?<![\w.-])\d++[-–]\d(?![\w%]|[-.]\d)")
 _LABEL = re.compile(
     r"\b(?:(?:icd[- ]?10(?:[- ]?(?:cm|pcs))?|icd|pcs|loinc|atc)(?: codes?)?|codes?|coded as) ?[:#=]? ?$", re.I
@@ -41,6 +42,8 @@ def find_codes(text: str, task: Task) -> tuple[Written, ...]:
     >>> [found.code for found in find_codes("Vitamin B12 deficiency (e538), fall W19.XXXXA", "diagnoses")]
     ['E53.8', 'W19.XXXXA']
     """
+    if not _IN_EVERY_CODE.search(text):
+        return ()
     found: list[Written] = []
     resume = 0
     for token in (_NUMBERED if task == "labs" else _TOKEN).finditer(text):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from runner.codes.tables import alternatives, read_table
@@ -38,6 +38,7 @@ def read_clauses(terms: Sequence[str], task: Task) -> list[Clause]:
     return [clause for clause in _read(terms, task) if clause.terms]
 
 
+@lru_cache(maxsize=256)
 def is_withdrawn(text: str, task: Task) -> bool:
     """Whether the decision that `text` begins with is held, stopped or ruled out.
 
@@ -68,19 +69,20 @@ def _read(terms: Sequence[str], task: Task) -> list[Clause]:
 def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
     clauses = [current := Clause("head")]
     enclosing: list[Clause] = []
-    at, cues = 0, _cues(task)
-    while at < len(terms):
-        if terms[at] not in cues.openings and terms[at] not in (OPEN, CLOSE):
-            current.terms.append(terms[at])
-            at += 1
+    end, cues, links = 0, _cues(task), _links()
+    for at, term in enumerate(terms):
+        if at < end:
+            continue
+        if term not in cues.openings and term not in (OPEN, CLOSE):
+            current.terms.append(term)
             continue
         end, roles = cues.longest(terms, at)
         words = terms[at : (end := max(end, at + 1))]
-        link = next((role for role in roles if role in _links()), None)
-        if terms[at] == OPEN:
+        link = next(filter(links.__contains__, roles), None)
+        if term == OPEN:
             enclosing.append(current)
             clauses.append(current := Clause("bracket", (OPEN,), bracketed=True))
-        elif terms[at] == CLOSE:
+        elif term == CLOSE:
             current = enclosing.pop() if enclosing else current
         elif link:
             clauses.append(current := Clause(link, tuple(words), bool(enclosing)))
@@ -88,7 +90,6 @@ def _divide(terms: Sequence[str], task: Task) -> list[Clause]:
             clauses.append(current := Clause("without", tuple(words), bool(enclosing), negated=True))
         else:
             current.terms += words
-        at = end
     return clauses
 
 

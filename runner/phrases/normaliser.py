@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from runner.codes.tables import alternatives, read_table
@@ -31,6 +33,7 @@ _PREFIX = re.compile(
 )
 _PLAIN = re.compile(r"[a-z0-9 ,:;()]*")
 _MARK = re.compile(r"([,/:;()])")
+_LEADING_ASSERTION = re.compile(r"^(?:\\b|\(\?<[=!][^()]*\))")
 _DIGITS_OR_LETTERS = re.compile(r"[\d.]+|[^\d.]+")
 
 
@@ -45,8 +48,13 @@ def tokens(text: str) -> list[str]:
         text = _SIGN.sub(lambda sign: f" {_SHORTHAND[sign[0]]} ", text)
     if "-" in text or "non " in text:
         text = _PREFIX.sub(lambda prefix: prefix[1] or prefix[2], text)
-    parts = _MARK.split(text)
-    return [token for part in parts for token in ([part] if part in MARKS else words(part))]
+    return list(chain.from_iterable(map(_tokens_of, text.split())))
+
+
+@lru_cache(maxsize=1 << 16)
+def _tokens_of(piece: str) -> tuple[str, ...]:
+    parts = _MARK.split(piece)
+    return tuple(token for part in parts for token in ([part] if part in MARKS else words(part)))
 
 
 def read_wordings(path: Path) -> list[tuple[str, str]]:
@@ -77,7 +85,12 @@ class Normaliser:
         `split_digits`, "B12" and "5mg" are two tokens each. A wording may reach over the marks in `spanned`,
         as in "insulin, regular".
         """
-        self._patterns = [(re.compile(pattern), replacement) for pattern, replacement in patterns]
+        # `re` skips ahead to a pattern's first letter, unless an assertion stands before it. So a pattern
+        # is first looked for without that, which rules out most texts several times as fast.
+        self._patterns = [
+            (re.compile(_LEADING_ASSERTION.sub("", pattern)), re.compile(pattern), replacement)
+            for pattern, replacement in patterns
+        ]
         self._split_digits = split_digits
         self._spanned = frozenset(spanned)
         self._tables = [self._compile(table) for table in tables]
@@ -88,8 +101,9 @@ class Normaliser:
     def tokens(self, text: str) -> list[str]:
         """The tokens before any table is applied: the place to correct their spelling."""
         text = text.lower()
-        for pattern, replacement in self._patterns:
-            text = pattern.sub(replacement, text)
+        for loose, pattern, replacement in self._patterns:
+            if loose.search(text):
+                text = pattern.sub(replacement, text)
         found = tokens(text)
         if self._split_digits:
             return [piece for token in found for piece in _DIGITS_OR_LETTERS.findall(token)]
@@ -98,7 +112,8 @@ class Normaliser:
     def rewrite(self, found: Sequence[str]) -> list[str]:
         result = list(found)
         for table in self._tables:
-            result = table.rewrite(result, self._spanned)
+            if not table.openings.isdisjoint(result):
+                result = table.rewrite(result, self._spanned)
         return result
 
     @property

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from functools import lru_cache
 
 _SHORTEST, _LONG = 6, 10
 """Letters. A shorter word is left alone, and a long one may have two errors."""
@@ -34,6 +35,7 @@ class Speller:
     def __init__(self, known: Iterable[str]) -> None:
         self.known = frozenset(known)
         self._sorted = sorted(word for word in self.known if word.isalpha())
+        self._near = lru_cache(maxsize=1 << 12)(self._find_near)
 
     def correct(self, word: str) -> str:
         """The one nearest known word, within a letter dropped, added, changed or swapped. Else `word`."""
@@ -53,7 +55,7 @@ class Speller:
             bisect_left(self._sorted, start) : bisect_left(self._sorted, start + "\U0010ffff")
         ]
 
-    def _near(self, word: str, most_edits: int) -> list[tuple[str, int]]:
+    def _find_near(self, word: str, most_edits: int) -> list[tuple[str, int]]:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 

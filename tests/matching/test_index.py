@@ -38,3 +38,12 @@ def test_a_cached_index_is_made_once(tmp_path, monkeypatch):
     NameIndex.cached("test", 1, lambda: NAMES)
     assert NameIndex.cached("test", 1, list).within({"kidney", "failure"}) == [NAMES[1]]
     assert NameIndex.cached("test", 2, list).terms == set()
+
+
+def test_a_codes_names_are_found_by_their_source():
+    names = [
+        Name(code, "x", frozenset({"x"}), source=source) for code in "ab" for source in ("title", "subtitle")
+    ]
+    index = NameIndex.of(names)
+    assert index.names_of("b", "title") == [names[2]]
+    assert index.names_of("c", "title") == []

@@ -1,16 +1,19 @@
 """From a named condition to its billable code: side, acuity, stage, complication and seventh character."""
 
+from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 
 from runner.codes import Vocabulary
 from runner.matching.diagnoses.binding import opposes
 from runner.matching.diagnoses.names import read_name
 from runner.matching.diagnoses.reading import Diagnosis
 from runner.matching.diagnoses.wording import NEGATED, asserted_weight, sites, stems, word_class
-from runner.matching.index import Name, weigh
+from runner.matching.index import Name, NameIndex
 
 # Categories that divide one condition, so that a detail can move a phrase from one to another.
 _FAMILIES = (("E11", "E10", "E13", "E09", "E08"), ("F32", "F33"), ("M10", "M1A"))
+_FAMILY = {category: family for family in _FAMILIES for category in family}
 _PAIRED = frozenset(stems(["ear", "eye"]))
 _LEAST_GAIN = 0.16
 _STAY_BONUS = 0.12
@@ -22,11 +25,14 @@ _DOUBT = 0.95
 
 
 class Leaves:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, index: NameIndex) -> None:
+        self._index = index
         self._vocabulary = vocabulary
         self._titles = vocabulary.pool.titles
         self._below: dict[str, list[Name]] = {}
         self._by_code: dict[str, list[Name]] = {}
+        self._meant = cache(self._read_meant)
+        self._inherited = cache(self._read_inherited)
 
     def choose(self, anchor: Name, diagnosis: Diagnosis, *, stay: bool = False) -> str:
         """The code near `anchor` that accounts for most of the phrase and asserts least beyond it.
@@ -37,49 +43,16 @@ class Leaves:
         code = without_seventh(anchor.code)
         if stay and code != anchor.code and anchor.source == "alias":
             return anchor.code
-        # An alias can imply more than it says: "HFrEF" is systolic. A neighbour must keep that.
-        # A site that the title leaves open, as in "unspecified ear", is no guess when a neighbour names it.
-        titles = self.titles(code)
-        meant = frozenset[str]().union(*(name.required | name.optional & _PAIRED for name in titles))
-        implied = sorted(
-            meant - diagnosis.stated - (diagnosis.allowed & sites()) - word_class("default") - _PAIRED
-        )
+        meant = self._meant(code)
         already = anchor.terms | meant
-        # A heading's words, said in full, are no reason to prefer one of its leaves.
-        heading = stay and anchor.source == "title" and anchor.terms <= diagnosis.stated
-
-        def fit(required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
-            return weigh(diagnosis.terms_for(known), required, known | required, asserted_weight)
-
-        def score(leaf: Name) -> float:
-            kept = anchor.terms if leaf.code == code or heading else anchor.terms - meant
-            explained, unstated = fit(leaf.required - meant - anchor.required, leaf.terms | kept)
-            value = explained - unstated + _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
-            value -= _DENIED_COST * sum(NEGATED + term in leaf.optional for term in diagnosis.stated - meant)
-            lost = sum(asserted_weight(term) for term in implied if term not in leaf.terms)
-            return round(value + (_STAY_BONUS if leaf.code.startswith(code) else -_LOST_COST * lost), 6)
-
-        family = next((group for group in _FAMILIES if code[:3] in group), (code[:3],))
-        further = (
-            [] if stay else [t for t in diagnosis.terms if t.weight > _LEAST_GAIN and t.text not in already]
-        )
-        details = {other for term in further for other in term.shares} - already
-        to_beat = fit(frozenset(), already)[0] + _LEAST_GAIN if details else 0
-        near = list(self._leaves(code))
-        for category in family if details else ():
-            near += [
-                leaf
-                for leaf in self._leaves(category)
-                if not details.isdisjoint(leaf.terms)
-                and not leaf.code.startswith(code)
-                and (found := fit(leaf.required - already, leaf.terms | already))[0] > to_beat
-                and found[1] < _DOUBT
-            ]
+        near = self._leaves(code) if stay else self._leaves(code) + self._neighbours(code, already, diagnosis)
         if not near:
             return anchor.code
-        best = max(near, key=score) if len(near) > 1 else near[0]
-        common = best.required.intersection(*[leaf.required for leaf in near]) if near[1:] else frozenset()
-        if fit(best.required - already - common, best.terms)[1] >= _DOUBT:
+        best, added = near[0], near[0].required - already
+        if len(near) > 1:
+            best = max(near, key=_scorer(anchor, meant, diagnosis, stay=stay))
+            added = best.required - already - frozenset.intersection(*[leaf.required for leaf in near])
+        if added and diagnosis.weigh(added, best.terms)[1] >= _DOUBT:
             return code
         if not stay and (agreed := self._agreed(best.code, diagnosis, anchor)) != best.code:
             return agreed
@@ -89,7 +62,8 @@ class Leaves:
         """The readings of a code's title."""
         if code not in self._by_code:
             title = self._titles.get(code, "")
-            self._by_code[code] = read_name(code, title, "title") or [Name(code, title, frozenset())]
+            names = self._index.names_of(code, "title") or read_name(code, title, "title")
+            self._by_code[code] = names or [Name(code, title, frozenset())]
         return self._by_code[code]
 
     def with_seventh(self, code: str, diagnosis: Diagnosis) -> str:
@@ -98,14 +72,36 @@ class Leaves:
         def score(longer: str) -> float:
             ending = self._titles[longer].removeprefix(self._titles.get(code, ""))
             name = _read_ending(ending)
-            explained, unstated = weigh(
-                diagnosis.terms_for(name.terms), name.required, name.terms, asserted_weight
-            )
+            explained, unstated = diagnosis.weigh(name.required, name.terms)
             usual = longer[-1] in "A0" or "routine" in ending or ending.endswith("type I or II")
             return round(4 * explained - min(unstated, 0.5) + 0.2 * usual, 6)
 
         stem = (code if "." in code else f"{code}.").ljust(7, "X")
         return max(self._vocabulary.descendants(stem), key=score, default=code)
+
+    def _read_meant(self, code: str) -> frozenset[str]:
+        """What a code's title says. An alias can imply more than its words do: "HFrEF" is systolic.
+
+        A site that the title leaves open, as in "unspecified ear", is no guess when a neighbour names it.
+        """
+        return frozenset[str]().union(
+            *(name.required | name.optional & _PAIRED for name in self.titles(code))
+        )
+
+    def _neighbours(self, code: str, already: frozenset[str], diagnosis: Diagnosis) -> list[Name]:
+        """The other leaves of a code's family that account for more than the terms `already` do."""
+        further = [t.shares for t in diagnosis.terms if t.weight > _LEAST_GAIN and t.text not in already]
+        if not (details := set[str]().union(*further) - already):
+            return []
+        detailed = [
+            leaf
+            for category in _FAMILY.get(code[:3], (code[:3],))
+            for leaf in self._leaves(category)
+            if not details.isdisjoint(leaf.terms) and not leaf.code.startswith(code)
+        ]
+        to_beat = diagnosis.weigh(frozenset(), already)[0] + _LEAST_GAIN if detailed else 0
+        fits = ((leaf, *diagnosis.weigh(leaf.required - already, leaf.terms | already)) for leaf in detailed)
+        return [leaf for leaf, explained, unstated in fits if explained > to_beat and unstated < _DOUBT]
 
     def _agreed(self, code: str, diagnosis: Diagnosis, anchor: Name) -> str:
         """`code`, or the nearest above it whose title does not oppose the phrase."""
@@ -120,26 +116,50 @@ class Leaves:
     def _leaves(self, top: str) -> list[Name]:
         """The codes at or below `top` that have no subdivision but a seventh character."""
         if top not in self._below:
-            codes = [code for code in (top, *self._vocabulary.descendants(top)) if code in self._titles]
-            ends = {
-                without_seventh(code)
-                for code, following in zip(codes, [*codes[1:], ""], strict=False)
-                if not following.startswith(code)
-            }
-            self._below[top] = [
-                Name(code, name.text, name.required, name.optional | more) if more else name
-                for code in sorted(ends & self._titles.keys())
-                for more in [self._inherited(code)]
-                for name in self.titles(code)
-            ]
+            codes = [top, *(code for code in self._vocabulary.descendants(top) if len(code) < 8), ""]
+            ends = [code for code, following in pairwise(codes) if not following.startswith(code)]
+            if ends != [top]:
+                self._below[top] = [leaf for code in ends for leaf in self._leaves(code)]
+            else:
+                more = self._inherited(top[:5]) if len(top) > 5 else frozenset()
+                self._below[top] = [
+                    name if more <= name.terms else Name(top, name.text, name.required, name.optional | more)
+                    for name in self.titles(top)
+                    if top in self._titles
+                ]
         return self._below[top]
 
-    def _inherited(self, code: str) -> frozenset[str]:
-        """What a code's subcategory says of it: a popliteal vein is one of the deep veins of the leg."""
-        title = self._titles.get(code[:5], "")
-        if len(code) <= 5 or " and " in title.replace("embolism and", "") or " or " in title:
+    def _read_inherited(self, subcategory: str) -> frozenset[str]:
+        """What a subcategory says of its codes: a popliteal vein is one of the deep veins of the leg."""
+        title = self._titles.get(subcategory, "")
+        if " and " in title.replace("embolism and", "") or " or " in title:
             return frozenset()
-        return frozenset[str]().union(*(name.required for name in self.titles(code[:5])))
+        return frozenset[str]().union(*(name.required for name in self.titles(subcategory)))
+
+
+def _scorer(
+    anchor: Name, meant: frozenset[str], diagnosis: Diagnosis, *, stay: bool
+) -> Callable[[Name], float]:
+    """How well a leaf fits. A neighbour must keep what the anchor's title, `meant`, implies."""
+    code, said = without_seventh(anchor.code), meant | anchor.required
+    implied = sorted(
+        meant - diagnosis.stated - (diagnosis.allowed & sites()) - word_class("default") - _PAIRED
+    )
+    denied = {NEGATED + term for term in diagnosis.stated - meant}
+    # A heading's words, said in full, are no reason to prefer one of its leaves.
+    heading = stay and anchor.source == "title" and anchor.terms <= diagnosis.stated
+    kept = anchor.terms if heading else anchor.terms - meant
+
+    def score(leaf: Name) -> float:
+        known = leaf.terms | (anchor.terms if leaf.code == code else kept)
+        explained, unstated = diagnosis.weigh(leaf.required - said, known)
+        value = explained - unstated + _UNSPECIFIED_BONUS * leaf.text.lower().count("unspecified")
+        value -= _DENIED_COST * len(denied & leaf.optional)
+        if leaf.code.startswith(code):
+            return round(value + _STAY_BONUS, 6)
+        return round(value - _LOST_COST * sum(asserted_weight(t) for t in implied if t not in leaf.terms), 6)
+
+    return score
 
 
 @cache

@@ -20,7 +20,6 @@ from runner.matching.diagnoses.wording import (
 )
 from runner.matching.index import Name
 from runner.phrases.clauses import read_clauses
-from runner.phrases.normaliser import tokens
 
 CHAPTERS = {"O": "obstetric", "P": "perinatal", "Q": "congenital", **dict.fromkeys("VWXY", "external")}
 """These repeat everyday names for special patients, so each needs a word of its class in the phrase."""
@@ -41,12 +40,13 @@ _UNASSERTED = re.compile(
     r"|\b(?:chronic |complete )?or unspecified\b(?:(?! with ).)*"
     r"|\bof native coronary artery\b(?= w)|\boriginating in the perinatal period\b"
 )
+_MAYBE_UNASSERTED = re.compile("specified|uncomplicated|through stage|native coronary|originating")
+"""Each alternative of `_UNASSERTED` needs one of these."""
 _SITE_LIST = re.compile(r"(.*\b(?:neoplasm|in situ|disorders?|diseases?)\b.* of) (.* and .*)")
 _SECOND_NAME = re.compile(r"(?:(?! (?:of|to|with|by) )[^\[,])+ \[([^\]]{7,})\]")
 _EITHER = re.compile(r"\b([a-z]+) (?:and/)?or ([a-z]+)\b")
 _BOTH = re.compile(r"\b([a-z]+) and ([a-z]+)\b")
 _SIDED = re.compile(r"\b(?:left|right|bilateral)\b")
-_tokens = cache(tokens)
 _DENIAL = re.compile(r"\b(?:without|not?)\b")
 
 
@@ -124,7 +124,7 @@ def _choices(plain: str) -> list[str]:
     if pair and (pair[0] == plain.partition(",")[0].strip() or sites().issuperset(terms(pair[0]))):
         return [plain, plain.replace(pair[0], pair[1]), plain.replace(pair[0], pair[2])]
     if "or " in plain:
-        asserted = ",".join(_UNASSERTED.sub(" ", _UNDECIDED.sub("", part)) for part in plain.split(","))
+        asserted = ",".join(_asserted(_UNDECIDED.sub("", part)) for part in plain.split(","))
         if _EITHER.search(asserted):
             return [_EITHER.sub(r"\1", asserted), _EITHER.sub(r"\2", asserted)]
     return [plain]
@@ -138,17 +138,16 @@ def _read_part(part: str, ours: bool) -> tuple[list[str], list[str]]:
     everything = _terms(part, ours)
     if ours:  # Our names say "without" only where that decides the code.
         return everything, everything
-    asserted = everything if (shorter := _UNASSERTED.sub(" ", part)) == part else _terms(shorter, ours)
+    asserted = everything if (shorter := _asserted(part)) == part else _terms(shorter, ours)
     return [term for term in asserted if term[0] != NEGATED], everything
 
 
+def _asserted(part: str) -> str:
+    return _UNASSERTED.sub(" ", part) if _MAYBE_UNASSERTED.search(part) else part
+
+
 def _terms(text: str, abbreviated: bool) -> list[str]:
-    if abbreviated or "non " in text:
-        words = normaliser(abbreviated=abbreviated).terms(text)
-    else:  # The tabular list repeats a few thousand words, so each is read once.
-        words = normaliser(abbreviated=False).rewrite(
-            [part for word in text.split() for part in _tokens(word)]
-        )
-    if not _DENIAL.search(text):
+    words = normaliser(abbreviated=abbreviated).terms(text)
+    if not (("no" in text or "without" in text) and _DENIAL.search(text)):
         return stems(words)
     return [term for clause in read_clauses(words, "diagnoses") for term in clause_terms(clause)]

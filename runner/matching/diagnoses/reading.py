@@ -8,6 +8,7 @@ from itertools import groupby
 from runner.matching.diagnoses.names import CHAPTERS
 from runner.matching.diagnoses.wording import (
     NEGATED,
+    asserted_weight,
     clause_terms,
     is_condition,
     listed,
@@ -17,7 +18,7 @@ from runner.matching.diagnoses.wording import (
     stems,
     word_class,
 )
-from runner.matching.index import Term
+from runner.matching.index import Term, weigh
 from runner.phrases.clauses import Clause
 
 HISTORY = "histor"
@@ -58,7 +59,11 @@ class Diagnosis:
         """The terms that count for a name that has the terms `known`."""
         if not self.describes:
             return self.terms
-        return [term for term in self.terms if self.describes.get(term.text, known) & known]
+        return [term for term in self.terms if not known.isdisjoint(self.describes.get(term.text, known))]
+
+    def weigh(self, required: frozenset[str], known: frozenset[str]) -> tuple[float, float]:
+        """What a name with the terms `known` explains, and what it asserts beyond the phrase."""
+        return weigh(self.terms_for(known), required, known, asserted_weight)
 
     def without(self, dropped: frozenset[str]) -> "Diagnosis":
         head, comments = (

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
+from runner.codes import Vocabulary
 from runner.matching.advice import not_clinical
 from runner.matching.diagnoses.candidates import HARMLESS, Candidates, covers
 from runner.matching.diagnoses.drugs import drug_code, drug_words
@@ -24,6 +25,7 @@ from runner.matching.diagnoses.wording import (
     word_class,
     word_parts,
 )
+from runner.matching.embedder import Embedder
 from runner.matching.index import Candidate, NameIndex
 from runner.matching.match import NO_MATCH, Match, Resolver
 from runner.phrases.clauses import JOINS, Clause, read_clauses
@@ -38,6 +40,10 @@ _GOOD_FIT = 0.75
 
 
 class DiagnosesResolver(Resolver):
+    def __init__(self, vocabulary: Vocabulary, embedder: Embedder) -> None:
+        super().__init__(vocabulary, embedder)
+        self._mended = lru_cache(maxsize=1 << 14)(self._mend)
+
     def match(self, phrase: str) -> Match:
         titled = self._by_title.get(phrase.lower().rstrip("."))
         if titled and not self.vocabulary.descendants(titled):
@@ -46,7 +52,9 @@ class DiagnosesResolver(Resolver):
             return Match((code,), "rule", 1.0)
         if not_clinical(phrase := _spelled_out(phrase)):
             return NO_MATCH
-        found = self._mended(normaliser(abbreviated=True).tokens(phrase))
+        found = [
+            word for token in normaliser(abbreviated=True).tokens(phrase) for word in self._mended(token)
+        ]
         match = self._match_tokens(found)
         if match.similarity < _GOOD_FIT and (closed := self._closed_up(found)) != found:
             match = max(match, self._match_tokens(closed), key=lambda each: each.similarity)
@@ -121,16 +129,12 @@ class DiagnosesResolver(Resolver):
             return None
         return Match(tuple(dict.fromkeys(match.codes[0] for match in matches)), "list", least)
 
-    def _mended(self, found: list[str]) -> list[str]:
-        """Each unknown word corrected, or else read by its parts."""
-        mended: list[str] = []
-        for word in found:
-            if len(word) < 6 or self._is_known(word):
-                mended.append(word)
-            else:
-                corrected = self._speller.correct(word)
-                mended += word_parts(word) or [corrected] if corrected == word else [corrected]
-        return mended
+    def _mend(self, word: str) -> list[str]:
+        """An unknown word corrected, or else read by its parts."""
+        if len(word) < 6 or self._is_known(word):
+            return [word]
+        corrected = self._speller.correct(word)
+        return word_parts(word) or [word] if corrected == word else [corrected]
 
     def _is_known(self, word: str) -> bool:
         term = stem(word)
@@ -158,7 +162,7 @@ class DiagnosesResolver(Resolver):
 
     @cached_property
     def _leaves(self) -> Leaves:
-        return Leaves(self.vocabulary)
+        return Leaves(self.vocabulary, self._index)
 
     @cached_property
     def _table_words(self) -> set[str]:

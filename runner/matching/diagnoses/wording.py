@@ -48,7 +48,7 @@ def terms(text: str) -> list[str]:
 
 
 def stems(words: Iterable[str]) -> list[str]:
-    return [found for word in words if (found := stem(word))]
+    return list(filter(None, map(stem, words)))
 
 
 def clause_terms(clause: Clause) -> list[str]:
