@@ -2,9 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from runner.store.records import Invocation
+
+_UNFINISHED = "The run is incomplete: a shard is missing or unfinished. Merge again when it is done."
+_OTHER_SCORERS = (
+    "The run is incomplete: its shards were scored differently, as by another version or matcher. Once all "
+    "are merged, give its command this --cache and no --shard. That scores the stored replies at no cost."
+)
 
 
 def merge(
@@ -20,7 +29,7 @@ def merge(
     from runner.results.summary import summarise
     from runner.store import Store
     from runner.store.merge import merge_into
-    from runner.store.runs import find_run
+    from runner.store.runs import find_run, invocations
     from runner.terminal.console import make_console
     from runner.terminal.leaderboard import print_leaderboard
     from runner.terminal.tables import note
@@ -35,6 +44,7 @@ def merge(
             added = 0 if source.path.samefile(store.path) else merge_into(store, source)
             note(console, f"{source.folder}: {added:,} new replies", "")
         summary = summarise(store, find_run(store, next(reversed(latest))))
+        shards = [each for each in invocations(store, summary.run.id) if each.shard[1] > 1]
     if len(latest) > 1:
         note(
             console, f"These stores end with different runs: {', '.join(latest)}. This is the last.", "yellow"
@@ -44,9 +54,11 @@ def merge(
     else:
         print_leaderboard(console, summary)
     if not summary.complete:
-        note(
-            console,
-            "The run is incomplete: a shard is missing or unfinished. Merge again when it is done.",
-            "yellow",
-        )
+        note(console, _OTHER_SCORERS if _scored_differently(shards) else _UNFINISHED, "yellow")
         raise typer.Exit(3)
+
+
+def _scored_differently(latest_first: list["Invocation"]) -> bool:
+    """Whether the shards' latest invocations have different scorers."""
+    latest = {each.shard: each.scorers for each in reversed(latest_first)}
+    return len({tuple(scorer["id"] for scorer in scorers.values()) for scorers in latest.values()}) > 1

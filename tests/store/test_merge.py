@@ -120,6 +120,17 @@ def test_an_old_copy_restores_a_purged_model_but_adds_nothing_to_its_new_answers
     assert (merge("before", "cache"), state("cache")) == (0, later)
 
 
+def test_shards_that_two_versions_scored_are_not_called_missing(bench, cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("runner.parsing.VERSION", "older")
+        bench.evaluate(shard="0/2", cache="first")
+    assert "missing" in cli("merge", "first", "--json").err
+    bench.evaluate(shard="1/2", cache="second")
+    merged = cli("merge", "first", "second", "--json")
+    assert merged.status == 3 and "scored differently" in " ".join(merged.err.split())
+    assert bench.evaluate()["complete"] and len(bench.billed) == 6
+
+
 @pytest.fixture
 def job(store):
     """A batch job with one open call, whose process was killed. `before` is a copy of its store."""
