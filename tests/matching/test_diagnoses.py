@@ -7,6 +7,7 @@ from runner.codes import load_vocabulary
 from runner.codes.tables import alternatives, read_table
 from runner.matching.diagnoses import DiagnosesResolver
 from runner.matching.diagnoses.names import read_name, table_names
+from runner.matching.diagnoses.status import gestation_code
 from runner.matching.diagnoses.wording import TABLES, terms
 from runner.matching.embedder import Embedder
 from tests.rigs.labelled import read_labelled
@@ -147,3 +148,14 @@ def test_accuracy_on_phrases_that_others_labelled(resolver, matching_data, file,
     rows = read_labelled(matching_data.parent / file)
     right = sum(row.is_right("diagnoses", resolver.match(row.phrase).codes) for row in rows)
     assert right / len(rows) >= least
+
+
+@pytest.mark.parametrize("weeks", range(23, 37))
+def test_a_preterm_birth_gets_the_code_of_its_week(vocabulary, resolver, weeks):
+    [code] = resolver.match(f"Infant born at {weeks} weeks").codes
+    assert vocabulary.title(code).endswith(f"gestational age {weeks} completed weeks")
+
+
+@pytest.mark.parametrize("phrase", ["Infant, 6 weeks", "30-week-old infant", "Born at 30-32 weeks"])
+def test_an_age_or_a_range_is_no_week_of_gestation(phrase):
+    assert gestation_code(phrase) is None

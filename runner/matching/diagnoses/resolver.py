@@ -11,7 +11,7 @@ from runner.matching.diagnoses.drugs import drug_code, drug_words
 from runner.matching.diagnoses.leaves import Leaves
 from runner.matching.diagnoses.names import all_names, table_names
 from runner.matching.diagnoses.reading import HISTORY, Diagnosis, read, subject
-from runner.matching.diagnoses.status import after_operation, body_mass_code, in_setting
+from runner.matching.diagnoses.status import after_operation, body_mass_code, gestation_code, in_setting
 from runner.matching.diagnoses.wording import (
     TABLES,
     asserted_weight,
@@ -48,7 +48,7 @@ class DiagnosesResolver(Resolver):
         titled = self._by_title.get(phrase.lower().rstrip("."))
         if titled and not self.vocabulary.descendants(titled):
             return Match((titled,), "title", 1.0)
-        if (code := body_mass_code(phrase)) and code in self.vocabulary.pool.titles:
+        if (code := body_mass_code(phrase) or gestation_code(phrase)) and code in self.vocabulary.pool.titles:
             return Match((code,), "rule", 1.0)
         if not_clinical(phrase := _spelled_out(phrase)):
             return NO_MATCH
