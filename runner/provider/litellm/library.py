@@ -124,6 +124,7 @@ def _configure(litellm: Any, variables: Mapping[str, str]) -> None:
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings|.*`ReadOnly` qualifier")
     _freeze_objects()
     _skip_pricing(litellm)
+    _defer_tokenizer(litellm)
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:
@@ -139,7 +140,7 @@ def _set_variable(name: str, value: str | None) -> None:
         os.environ[name] = value
 
 
-# What follows only saves time. litellm does not document these names, and calls work without them.
+# What follows only saves time and memory. litellm does not document these names, and calls work without them.
 
 
 def _freeze_objects() -> None:
@@ -158,6 +159,17 @@ def _skip_pricing(litellm: Any) -> None:
         return None if tap.current.get() else price(*arguments, **options)
 
     _replace(owner, "response_cost_calculator", price_unless_ours)
+
+
+def _defer_tokenizer(litellm: Any) -> None:
+    """For most providers litellm loads a tokenizer of 45 MB before the call, which seldom uses it."""
+    load: Any = getattr(litellm.main, "_get_encoding", None)
+
+    class LazyTokenizer:
+        def __getattr__(self, name: str) -> Any:
+            return getattr(load(), name)
+
+    _replace(litellm.main, "_get_encoding", lambda: LazyTokenizer() if tap.current.get() else load())
 
 
 def _logging_switch(litellm: Any) -> ContextVar[bool]:
