@@ -3,7 +3,8 @@
     python -m benchmarks.batch_memory [--sizes 20000,200000]
 
 Each size is run as one model on one task, and as five models on four tasks. Each run is one process with an
-empty store. The stand-in provider is another. 200,000 prompts need 5 GB of disk.
+empty store. The stand-in provider is another, and its jobs last until about a whole wave is waiting.
+200,000 prompts need 5 GB of disk.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from benchmarks.rig.provider import provider
 from benchmarks.rig.workload import four_task_cases, long_cases, write_cases
 from runner.tasks import TASKS
 
+_WAVE, _SUBMITTED_PER_S = 20_000, 300
 _PROVIDERS = ("openai", "azure", "anthropic", "gemini")
 _MODELS = (
     f"openai/{product.MODEL}",
@@ -30,7 +32,8 @@ def measure(size: int, *, several: bool) -> list[str]:
     models, tasks = (len(_MODELS), len(TASKS)) if several else (1, 1)
     count = size // (models * tasks)
     flags = ["--models", ",".join(_MODELS)] if several else []
-    with tempfile.TemporaryDirectory() as work, provider() as server:
+    delay = f"--batch-delay-s={min(size, models * _WAVE) / _SUBMITTED_PER_S}"
+    with tempfile.TemporaryDirectory() as work, provider(delay) as server:
         data = write_cases(Path(work, "cases.jsonl"), (four_task_cases if several else long_cases)(count))
         env = server.env_of(*_PROVIDERS)
         finished, output = product.evaluate(data, Path(work, "run"), env, "--batch", *flags, timeout_s=7200)

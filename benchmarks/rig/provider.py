@@ -43,8 +43,8 @@ class Provider:
 
 
 @contextmanager
-def provider() -> Iterator[Provider]:
-    command = [sys.executable, "-m", "tests.rigs.loopback", "--port", "0"]
+def provider(*options: str) -> Iterator[Provider]:
+    command = [sys.executable, "-m", "tests.rigs.loopback", "--port", "0", *options]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (server.stdout and (url := server.stdout.readline().strip())):

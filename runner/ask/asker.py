@@ -29,11 +29,11 @@ class Stopped(Exception):
 
 
 class Deferred(Exception):
-    """A request is in a batch job. Its answer is dropped, and begun again when the job has ended."""
+    """A request is in a batch job, or queued for one. Its answer is begun again when that job has ended."""
 
-    def __init__(self, job: str) -> None:
-        super().__init__(job)
-        self.job = job
+    def __init__(self, key: str) -> None:
+        super().__init__(key)
+        self.key = key
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,11 @@
 """Gather missing requests into a provider's batch jobs, at half price."""
 
 import asyncio
+import pickle
+import zlib
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from runner.ask.asker import Deferred, Stopped
@@ -20,19 +24,27 @@ _JOB_BYTES = 32_000_000  # A job is in memory, more than once, while it is sent.
 _QUIET_S = 0.4  # With no new request for this long, the wave is whole.
 _FIRST_QUEUE_WAIT_S = 1.0
 _CREATION_GRACE_S = 10
+_OTHER_SUBMISSION_S = 20  # A slow provider holds up no other for longer.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Waiting:
-    request: Request
+    key: str
+    compressed: bytes
+    """The request, pickled. A job's worth waits for each model."""
     worst_usd: float | None
-    job: asyncio.Future[str | None]
-    """The job that it went into, or None if it had been taken meanwhile."""
+    job: asyncio.Future[str | Exception | None]
+    """The job that it went into, or what kept it from one, or None if it had been taken meanwhile."""
 
 
 class BatchQueue:
-    def __init__(self, session: ModelSession, watcher: JobWatcher, *, restricted: bool) -> None:
+    """One model's. All queues share `submitting`, so that one job at a time is in memory."""
+
+    def __init__(
+        self, session: ModelSession, watcher: JobWatcher, submitting: asyncio.Lock, *, restricted: bool
+    ) -> None:
         self._session, self._watcher, self._restricted = session, watcher, restricted
+        self._submitting = submitting
         self._queue: dict[str, _Waiting] = {}
         self._submitter: asyncio.Task[None] | None = None
         self._jobs: set[str] = set()
@@ -50,7 +62,7 @@ class BatchQueue:
     async def send(self, request: Request, stats: CallStats, *, defer: bool) -> None:
         """Return once the store has an outcome for `request`, or another process has taken it on.
 
-        With `defer`, raise Deferred once it is in a job. The next call takes up from that job's end.
+        With `defer`, raise Deferred once it is queued. The next call takes up from its job's end.
         """
         job = self._watcher.failed_in.get(request.key)
         if job not in self._jobs:
@@ -74,6 +86,16 @@ class BatchQueue:
             self._watcher.failed_in.pop(request.key, None)
             job = await self._enqueue(request, defer=defer)
 
+    async def submitted(self, key: str) -> str | None:
+        """Wait for a queued request to be submitted, and give its job. None if it is not queued."""
+        if key not in self._queue:
+            return None
+        async with self._session.signal.waiting():
+            job = await asyncio.shield(self._queue[key].job)
+        if isinstance(job, Exception):
+            raise job
+        return job
+
     async def close(self) -> None:
         if self._submitter:
             if self._creating:  # Cut short, it would leave the job in doubt.
@@ -85,16 +107,19 @@ class BatchQueue:
         return job in self._refused or job in self._watcher.failed_whole
 
     async def _enqueue(self, request: Request, *, defer: bool) -> str | None:
-        worst_usd = worst_case_usd(self._session.model, request, batch=True)
-        waiting = _Waiting(request, worst_usd, asyncio.get_running_loop().create_future())
-        async with self._session.signal.waiting():
-            self._queue[request.key] = waiting
-            if self._submitter is None or self._submitter.done():
-                self._submitter = asyncio.create_task(self._submit_all())
-            job = await waiting.job
-        if defer and job and job not in self._refused:
-            raise Deferred(job)
-        return job
+        self._session.signal.check()
+        if request.key not in self._queue:
+            self._queue[request.key] = _Waiting(
+                request.key,
+                zlib.compress(pickle.dumps(request), level=1),
+                worst_case_usd(self._session.model, request, batch=True),
+                asyncio.get_running_loop().create_future(),
+            )
+        if self._submitter is None or self._submitter.done():
+            self._submitter = asyncio.create_task(self._submit_all())
+        if defer:
+            raise Deferred(request.key)
+        return await self.submitted(request.key)
 
     async def _submit_all(self) -> None:
         try:
@@ -105,16 +130,29 @@ class BatchQueue:
                     await self._session.signal.sleep(_QUIET_S)
                 await self._make_room()
                 first = next(iter(self._queue.values()))
-                if not self._session.cache.is_taken(first.request.key):
+                if not self._session.cache.is_taken(first.key):
                     await self._session.wait_for_budget(first.worst_usd)
-                await self._submit_one()
+                async with self._after_other_submissions():
+                    job = await self._submit_one()
+                if job.size and self._most_lines:
+                    await self._watcher.follow(job.id)
+                    if not self._was_refused_whole(job.id):
+                        self._most_lines, self._queue_full_s = 2 * self._most_lines, 0
         except Exception as error:
             for waiting in self._queue.values():
-                if not waiting.job.done():
-                    waiting.job.set_exception(error)
+                waiting.job.set_result(error)
             self._queue.clear()
 
-    async def _submit_one(self) -> None:
+    @asynccontextmanager
+    async def _after_other_submissions(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            async with self._session.signal.waiting():
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_OTHER_SUBMISSION_S):
+                        await held.enter_async_context(self._submitting)
+            yield
+
+    async def _submit_one(self) -> BatchJob:
         session = self._session
         session.signal.check()
         job, lines, placed = self._fill(jobs.new_job(session.store, session.model.id, session.model.endpoint))
@@ -126,14 +164,10 @@ class BatchQueue:
             if session.signal.reason:
                 # Nobody will follow the job, so other models must not wait for its money.
                 for call in jobs.open_calls(session.store, job.id).values():
-                    session.budget.forget(call)
+                    session.budget.forget(call.id)
             for waiting, job_id in placed:
-                if not waiting.job.done():
-                    waiting.job.set_result(job_id)
-        if lines and self._most_lines:
-            await self._watcher.follow(job.id)
-            if not self._was_refused_whole(job.id):
-                self._most_lines, self._queue_full_s = 2 * self._most_lines, 0
+                waiting.job.set_result(job_id)
+        return job
 
     async def _make_room(self) -> None:
         """After a job that was too large: wait for our other jobs, else halve, else wait for others' jobs."""
@@ -163,10 +197,11 @@ class BatchQueue:
         most_bytes = min(service.max_bytes, _JOB_BYTES)
         with session.store.writing():
             for waiting in self._queue.values():
-                line = service.row(waiting.request)
+                request = pickle.loads(zlib.decompress(waiting.compressed))
+                line = service.row(request)
                 if lines and (size + len(line) >= most_bytes or len(lines) >= most_lines):
                     break
-                if (call := session.open_call(waiting.request, waiting.worst_usd, job.id)) == "no room":
+                if (call := session.open_call(request, waiting.worst_usd, job.id)) == "no room":
                     break
                 placed.append((waiting, None if call == "taken" else job.id))
                 if call != "taken":
@@ -179,7 +214,7 @@ class BatchQueue:
         self._jobs.add(job.id)
         self._watcher.submitting.add(job.id)
         for waiting, _ in placed:
-            del self._queue[waiting.request.key]
+            del self._queue[waiting.key]
         return job, lines, placed
 
     async def _submit(self, job: BatchJob, lines: list[bytes]) -> None:
@@ -195,7 +230,8 @@ class BatchQueue:
                 jobs.identify(session.store, job.id, provider_id)
         except CallError as error:
             self._refused[job.id] = error
-            self._watcher.end(job.id, CallError(error.failure, str(error)))
+            failures = self._watcher.end(job.id, CallError(error.failure, str(error)))
+            self._watcher.failed_in |= dict.fromkeys(failures, job.id)
         except Stopped:
             self._watcher.end(job.id, CallError(Failure.TRANSIENT, "The batch job was never submitted."))
             raise

@@ -75,9 +75,9 @@ class Budget:
         self._open[call.id] = worst_usd or 0
         return call
 
-    def forget(self, call: OpenCall) -> None:
+    def forget(self, call_id: str) -> None:
         """Stop counting a call as this process's to wait for."""
-        self._open.pop(call.id, None)
+        self._open.pop(call_id, None)
         self._changed.set()
 
     def _caps(self) -> list[Cap]:

@@ -87,7 +87,7 @@ class JobWatcher:
 
     async def _watch(self, job_id: str) -> Failures:
         session = self._session
-        calls = jobs.open_calls(session.store, job_id)
+        call_ids = [call.id for call in jobs.open_calls(session.store, job_id).values()]
         session.budget.followed_jobs += 1
         try:
             await self._once_submitted(job_id)
@@ -101,8 +101,8 @@ class JobWatcher:
         finally:
             session.budget.followed_jobs -= 1
             self.statuses.pop(job_id, None)
-            for call in calls.values():  # Another process that follows the job may have settled them.
-                session.budget.forget(call)
+            for call_id in call_ids:  # Another process that follows the job may have settled them.
+                session.budget.forget(call_id)
         self.failed_in |= dict.fromkeys(failures, job_id)
         for job, upload in deletable(session.store, job_id):
             await delete_upload(session.store, session.model, self.service, job, upload)

@@ -1,5 +1,6 @@
 """A request's way down to one model: cache, budget, rate limit, retry, provider."""
 
+import asyncio
 import time
 from typing import Any, NoReturn
 
@@ -42,13 +43,14 @@ class Sender:
         client: Client,
         sizes: RequestSizes,
         *,
-        batch: bool,
+        batch: asyncio.Lock | None,
         restricted: bool,
     ) -> None:
+        """With `batch`, the lock that all batch queues share, requests go in batch jobs."""
         self._sizes = sizes
         self.session, self._limiter, self._client, self._restricted = session, limiter, client, restricted
         self.jobs = JobWatcher(session)
-        self._batch = BatchQueue(session, self.jobs, restricted=restricted) if batch else None
+        self._batch = BatchQueue(session, self.jobs, batch, restricted=restricted) if batch else None
         self._quota_tokens = QuotaTokens(counts_cap=session.model.provider.tpm_counts_cap)
 
     @property
@@ -85,7 +87,7 @@ class Sender:
             with cache.in_flight(key, leads):
                 if call := ledger.open_call(self.session.store, key):
                     if defer and call.job:
-                        raise Deferred(call.job)
+                        raise Deferred(key)
                     await self._wait_for_other(call)
                 elif self._batch:
                     await self._batch.send(request, stats, defer=defer)
@@ -93,6 +95,13 @@ class Sender:
                     break
         self.jobs.collected.discard(key)
         return outcome
+
+    async def job_of(self, key: str) -> str | None:
+        """The job that a deferred request is in, once it is in one. None if it must be asked for again."""
+        if self._batch:
+            await self._batch.submitted(key)
+        call = ledger.open_call(self.session.store, key)
+        return call.job if call else None
 
     async def _send(
         self, request: Request, prefix: str | None, stats: CallStats

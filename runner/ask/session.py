@@ -81,7 +81,7 @@ class ModelSession:
                 else:
                     ledger.bill_call(self.store, call, cost_usd)
         finally:
-            self.budget.forget(call)
+            self.budget.forget(call.id)
         return error or reply, cost_usd
 
     def fail(self, call: OpenCall, error: CallError | None) -> None:
@@ -92,7 +92,7 @@ class ModelSession:
                     self.cache.save_failure(call.key, error.failure)
                 ledger.end_call(self.store, call, maybe_billed=error is None or error.maybe_billed)
         finally:
-            self.budget.forget(call)
+            self.budget.forget(call.id)
 
     def patience(self, *, has_answered: bool) -> float:
         """How long an outage may last. A model that has never answered is more likely set up wrongly."""

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 from runner.ask.cache import ReplyCache
@@ -90,8 +89,7 @@ class ResultWriter:
         self._unwritten: list[tuple[str, Case, ScoredAnswer]] = []
 
     def add(self, case: Case, answer: ScoredAnswer) -> None:
-        kept = replace(with_profile_groups(case), note="", labs="", radiology="")
-        self._unwritten.append((self._plan.scorers[answer.task].id, kept, answer))
+        self._unwritten.append((self._plan.scorers[answer.task].id, with_profile_groups(case), answer))
         if len(self._unwritten) >= _ANSWERS_PER_WRITE:
             self.write()
 

@@ -145,6 +145,7 @@ class Execution:
     def _senders(self) -> dict[str, Sender]:
         plan, store, scheduler, senders = self._plan, self._store, self._scheduler, {}
         ceilings: dict[tuple[str, str | None], Ceilings] = {}
+        submitting = asyncio.Lock()
         for name, target in plan.targets.items():
             model, provider = target.model, target.model.provider
             cache = ReplyCache(store, model, again=plan.settings.ask_again)
@@ -161,7 +162,7 @@ class Execution:
                 limiter,
                 self._client,
                 sizes,
-                batch=plan.in_batch(target),
+                batch=submitting if plan.in_batch(target) else None,
                 restricted=plan.run.restricted,
             )
         self.progress.jobs = [sender.jobs.statuses for sender in senders.values()]

@@ -18,8 +18,7 @@ from runner.scoring.counts import pooled
 from runner.store import replies
 
 _BASELINE_CAPACITY = 16
-# A row's answers that hold a record and a prompt at once, and so the size of its batch jobs.
-_BATCH_ANSWERS_IN_MEMORY = 500
+_BATCH_ANSWERS_IN_MEMORY = 1000  # Of one row, not counting those in a job. It sets the size of jobs.
 
 
 class RowWorker:
@@ -43,9 +42,7 @@ class RowWorker:
             row.progress.is_rate_limited = sender.is_rate_limited
         # A user's strategy is never begun again: if its prompts varied, it would buy without end.
         self._defers = row.in_batch and not self._setup.strategy.is_own
-        # Rows take half as many when there are several. Less would make more jobs than Gemini allows at once.
-        share = _BATCH_ANSWERS_IN_MEMORY // (2 if sum(each.in_batch for each in scheduler.rows) > 1 else 1)
-        self._memory = asyncio.Semaphore(share if self._defers else sys.maxsize)
+        self._memory = asyncio.Semaphore(_BATCH_ANSWERS_IN_MEMORY if self._defers else sys.maxsize)
         self._deferred: dict[str, list[Unit]] = {}
         """The units that wait for each batch job. They hold no record or prompt, and count as asking."""
         self._working = asyncio.TaskGroup()
@@ -85,12 +82,12 @@ class RowWorker:
         scheduler, row, is_deferred = self._scheduler, self._row, False
         with scheduler.stopping_on_error():
             try:
-                case = self._plan.dataset.get(unit.case_id)
-                answer, turns = await self._answer(case, unit)
-            except Deferred as deferred:
-                is_deferred = True
-                self._defer(unit, deferred.job)
-                return
+                outcome = await self._answer_or_job(unit)
+                if isinstance(outcome, str):
+                    is_deferred = True
+                    self._defer(unit, outcome)
+                    return
+                case, answer, turns = outcome
             except Stopped:
                 return
             except Unanswered as error:
@@ -104,6 +101,20 @@ class RowWorker:
             row.progress.tick()
             scheduler.answered(row, unit, pooled(scored.counts), scored.reprompts)
             self._writer.add(case, scored)
+
+    async def _answer_or_job(self, unit: Unit) -> tuple[Case, strategy.Answer, list[str]] | str:
+        """The case without its text, its answer and the answer's requests. Or the job that it waits for."""
+        while True:
+            case = self._plan.dataset.get(unit.case_id)
+            try:
+                return replace(case, note="", labs="", radiology=""), *await self._answer(case, unit)
+            except Deferred as deferred:
+                key = deferred.key
+                deferred.__traceback__ = None  # Its frames hold the record and the prompt.
+            del case
+            assert self._sender
+            if job := await self._sender.job_of(key):
+                return job
 
     async def _answer(self, case: Case, unit: Unit) -> tuple[strategy.Answer, list[str]]:
         plan, planned = self._plan, self._row.planned

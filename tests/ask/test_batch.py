@@ -175,6 +175,23 @@ def test_a_wave_larger_than_memory_is_submitted_whole_before_any_job_ends(bench,
     assert output["spent_now_usd"] == pytest.approx(server.bill_usd, rel=1e-3)
 
 
+@pytest.mark.parametrize(("patience_s", "together"), [(20, 1), (0.05, 2)])
+def test_models_submit_in_turn_unless_one_is_slow(bench, monkeypatch, patience_s, together):
+    submit, running, most = BatchQueue._submit, set(), []
+
+    async def slowly(queue, job, lines):
+        running.add(job.id)
+        most.append(len(running))
+        await asyncio.sleep(1.5)
+        await submit(queue, job, lines)
+        running.remove(job.id)
+
+    monkeypatch.setattr(BatchQueue, "_submit", slowly)
+    monkeypatch.setattr("runner.ask.batch._OTHER_SUBMISSION_S", patience_s)
+    assert bench.evaluate(batch=True, models=[MODEL, "openai/gpt-4o-mini"])["complete"]
+    assert (len(most), max(most)) == (2, together)
+
+
 def test_votes_that_are_split_over_jobs_are_bought_once(bench, monkeypatch):
     monkeypatch.setattr("runner.provider.batch.openai.OpenAIBatches.max_rows", 4)
     bench.write(invented_cases(2))

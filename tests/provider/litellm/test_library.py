@@ -28,6 +28,17 @@ def test_evaluate_leaves_the_host_program_as_it_was(server, tmp_path, arguments,
     assert len(server.seen) == 3 + len(logged)
 
 
+def test_litellm_loads_its_tokenizer_only_to_use_it(server, monkeypatch):
+    with library.configured() as litellm:
+        pass
+    loads, load = [], litellm.main._get_encoding
+    monkeypatch.setattr(litellm.main, "_get_encoding", lambda: loads.append(1) or load())
+    assert read_reply(send(default_model(server, "gemini"))[0]).text and not loads
+    with library.configured(), monkeypatch.context() as patch:
+        patch.setattr(library.tap, "current", SimpleNamespace(get=lambda: True))
+        assert litellm.main._get_encoding().encode("fever") == load().encode("fever")
+
+
 def test_the_shortcuts_spare_litellm_work_and_change_no_reply(server, monkeypatch):
     """On a release that lacks their undocumented names this fails, though calls there are only slower."""
     model, work = default_model(server, "openai"), []
