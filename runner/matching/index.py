@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,9 +42,9 @@ class Name:
         object.__setattr__(self, "terms", self.required | self.optional if self.optional else self.required)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Term:
-    """A term of a phrase."""
+    """A term of a phrase. A search is remembered by its terms' identity, so it pays to reuse them."""
 
     text: str
     weight: float = 1.0
@@ -112,6 +112,7 @@ class NameIndex:
         self._asserted = asserted
         self._scores = np.zeros(len(self._lines), np.int32)
         """Each search resets and reads only the names that it finds, so two must not run at once."""
+        self._best_rows = lru_cache(maxsize=1 << 12)(self._search)
         self._names: dict[int, Name] = {}
         self._rows: dict[str, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
         self._gains: dict[object, tuple[NDArray[np.intp], NDArray[np.int32]]] = {}
@@ -164,9 +165,13 @@ class NameIndex:
 
     def best(self, terms: Sequence[Term], limit: int) -> Iterator[Name]:
         """The names of `rank`, each read only when it is asked for."""
-        known = [(term, *self._gains_of(term)) for term in terms if not self.terms.isdisjoint(term.shares)]
+        known = tuple([term for term in terms if not self.terms.isdisjoint(term.shares)])
+        return map(self._name, self._best_rows(known, limit))
+
+    def _search(self, terms: tuple[Term, ...], limit: int) -> list[int]:
+        known = [(term, *self._gains_of(term)) for term in terms]
         if not (finding := [holders for term, holders, _ in known if term.finds]):
-            return iter(())
+            return []
         rows, scores, allowed = np.concatenate(finding), self._scores, set[str]()
         scores[rows] = self._scores_if_silent.take(rows)
         for term, holders, gains in known:
@@ -179,8 +184,7 @@ class NameIndex:
         keys = rows - (scores.take(rows).astype(np.int64) << 32)
         if len(keys) > enough:
             keys.partition(enough - 1)
-        ranked = dict.fromkeys(sorted(keys[:enough].tolist()))
-        return (self._name(key & 0xFFFFFFFF) for key in islice(ranked, limit))
+        return list(dict.fromkeys((np.sort(keys[:enough]) & 0xFFFFFFFF).tolist()))[:limit]
 
     def _gains_of(self, term: Term) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """The names that account for a term, and what it adds to the score of each."""
