@@ -79,6 +79,8 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     # NumPy's threads spin while they wait for work, from its import on, and our arrays are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # So do PyTorch's, which makes the embedded model several times as slow while another program has a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A cp1252 console cannot show every reply.
