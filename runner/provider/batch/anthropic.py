@@ -7,7 +7,15 @@ from typing import Any
 
 import anthropic
 
-from runner.provider.batch.service import CLOCK_SKEW_S, BatchResult, BatchService, JobStatus, fields, listed
+from runner.provider.batch.service import (
+    CLOCK_SKEW_S,
+    BatchResult,
+    BatchService,
+    JobStatus,
+    fields,
+    in_pieces,
+    listed,
+)
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_anthropic
 from runner.provider.connections import CONNECT_TIMEOUT_S
@@ -52,16 +60,16 @@ class AnthropicBatches(BatchService):
         return json.dumps({"custom_id": request.key, "params": draft.body}).encode()
 
     async def create(self, token: str, rows: list[bytes], file_id: str | None) -> str:
-        headers = {"content-type": "application/json"}
-        if self._betas:
-            headers["anthropic-beta"] = ",".join(sorted(self._betas))
         # The rows go as they were measured. `batches.create` would parse, copy and write out each again.
         content = b'{"requests":[%b]}' % b",".join(rows)
+        headers = {"content-type": "application/json", "content-length": str(len(content))}
+        if self._betas:
+            headers["anthropic-beta"] = ",".join(sorted(self._betas))
         with self._calling() as sdk:
             job = await sdk.post(
                 _PATH,
                 cast_to=anthropic.types.messages.MessageBatch,
-                content=content,
+                content=in_pieces(content),
                 options={"headers": headers},
             )
             return str(fields(job, "id")["id"])

@@ -12,7 +12,14 @@ from typing import Any
 
 import httpx2
 
-from runner.provider.batch.service import FILE_WAITS_S, BatchResult, BatchService, JobStatus, queue_full
+from runner.provider.batch.service import (
+    FILE_WAITS_S,
+    BatchResult,
+    BatchService,
+    JobStatus,
+    in_pieces,
+    queue_full,
+)
 from runner.provider.call import CallError, Failure, NotFoundError, Request
 from runner.provider.completions import from_gemini
 from runner.provider.connections import CONNECT_TIMEOUT_S
@@ -66,7 +73,8 @@ class GeminiBatches(BatchService):
             # Only the session is taken from the reply: records and key go to no host but the user's choice.
             session = httpx2.URL(started.raise_for_status().headers["x-goog-upload-url"])
             url = started.url.copy_with(query=session.query)
-            file = (await self._json("POST", url, headers=finish, content=content))["file"]
+            finish["content-length"] = str(len(content))
+            file = (await self._json("POST", url, headers=finish, content=in_pieces(content)))["file"]
             file_id = str(file["name"])
             for wait_s in FILE_WAITS_S:
                 if file.get("state") != "PROCESSING":

@@ -1,6 +1,7 @@
 """OpenAI's Batch API, and Azure's copy of it."""
 
 import asyncio
+import io
 import json
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
@@ -55,7 +56,7 @@ class OpenAIBatches(BatchService):
         ).encode()
 
     async def upload(self, name: str, rows: list[bytes]) -> str:
-        content = (name, b"\n".join([*rows, b""]), "application/jsonl")
+        content = (name, io.BytesIO(b"\n".join([*rows, b""])), "application/jsonl")
         with self._calling() as sdk:
             expiry = _expiry(self._file_kept_s)
             file = fields(await sdk.files.create(file=content, purpose="batch", expires_after=expiry), "id")

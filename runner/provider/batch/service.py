@@ -31,6 +31,7 @@ CLOCK_SKEW_S = 600
 FILE_WAITS_S = (0.2, 0.5, 1, 2, 4, *[8] * 72)
 """Between looks at an uploaded file that the provider is still checking."""
 _QUIET_TIMEOUT_S = 600
+_PIECE_BYTES = 1 << 16
 _SLOT = re.compile(r"@clibench-text-(\d+)@")
 
 
@@ -216,6 +217,12 @@ async def listed(first_page: Any) -> AsyncIterator[dict[str, Any]]:
     async for page in first_page.iter_pages():
         for job in page.data:
             yield fields(job, "id")
+
+
+async def in_pieces(content: bytes) -> AsyncIterator[bytes]:
+    """A large body to send. Given whole, it would be copied twice on its way to the socket."""
+    for start in range(0, len(content), _PIECE_BYTES):
+        yield content[start : start + _PIECE_BYTES]
 
 
 def queue_full() -> CallError:
