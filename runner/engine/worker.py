@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -43,6 +44,8 @@ class RowWorker:
         # A user's strategy is never begun again: if its prompts varied, it would buy without end.
         self._defers = row.in_batch and not self._setup.strategy.is_own
         self._memory = asyncio.Semaphore(_BATCH_ANSWERS_IN_MEMORY if self._defers else sys.maxsize)
+        self._queued: deque[tuple[Unit, str]] = deque()
+        """The units whose request, given by its key, is yet to be put in a batch job."""
         self._deferred: dict[str, list[Unit]] = {}
         """The units that wait for each batch job. They hold no record or prompt, and count as asking."""
         self._working = asyncio.TaskGroup()
@@ -59,12 +62,28 @@ class RowWorker:
 
     async def _start(self, unit: Unit) -> None:
         await self._memory.acquire()
-        self._working.create_task(self._work(unit)).add_done_callback(lambda _: self._memory.release())
+        self._working.create_task(self._work(unit))
 
-    def _defer(self, unit: Unit, job: str) -> None:
-        if job not in self._deferred:
-            self._working.create_task(self._start_after(job))
-        self._deferred.setdefault(job, []).append(unit)
+    def _defer(self, unit: Unit, key: str) -> None:
+        if not self._queued:
+            self._working.create_task(self._assign_jobs())
+        self._queued.append((unit, key))
+
+    async def _assign_jobs(self) -> None:
+        """Have each queued unit wait for the job that its request goes into. One with none begins again."""
+        assert self._sender
+        while self._queued:
+            (unit, key), job = self._queued[0], None
+            with self._scheduler.stopping_on_error(), suppress(Stopped):
+                job = await self._sender.job_of(key)
+            self._queued.popleft()
+            if job is None:
+                self._working.create_task(self._work(unit))
+                continue
+            if job not in self._deferred:
+                self._working.create_task(self._start_after(job))
+            self._deferred.setdefault(job, []).append(unit)
+            self._memory.release()
 
     async def _start_after(self, job: str) -> None:
         assert self._sender
@@ -79,42 +98,37 @@ class RowWorker:
                 self._scheduler.asked(self._row)
 
     async def _work(self, unit: Unit) -> None:
-        scheduler, row, is_deferred = self._scheduler, self._row, False
-        with scheduler.stopping_on_error():
+        with self._scheduler.stopping_on_error():
             try:
-                outcome = await self._answer_or_job(unit)
-                if isinstance(outcome, str):
-                    is_deferred = True
-                    self._defer(unit, outcome)
-                    return
-                case, answer, turns = outcome
-            except Stopped:
-                return
-            except Unanswered as error:
-                scheduler.failed(row, unit, str(error))
-                return
-            finally:
-                if not is_deferred:
-                    scheduler.asked(row)
-            with scheduler.scoring(row), row.progress.scoring(unit.task):
-                scored = await self._scoring.score(row.progress.label, unit, case, answer, turns)
-            row.progress.tick()
-            scheduler.answered(row, unit, pooled(scored.counts), scored.reprompts)
-            self._writer.add(case, scored)
-
-    async def _answer_or_job(self, unit: Unit) -> tuple[Case, strategy.Answer, list[str]] | str:
-        """The case without its text, its answer and the answer's requests. Or the job that it waits for."""
-        while True:
-            case = self._plan.dataset.get(unit.case_id)
-            try:
-                return replace(case, note="", labs="", radiology=""), *await self._answer(case, unit)
+                await self._answer_and_score(unit)
             except Deferred as deferred:
-                key = deferred.key
                 deferred.__traceback__ = None  # Its frames hold the record and the prompt.
-            del case
-            assert self._sender
-            if job := await self._sender.job_of(key):
-                return job
+                self._defer(unit, deferred.key)
+                return
+        self._memory.release()
+
+    async def _answer_and_score(self, unit: Unit) -> None:
+        scheduler, row, is_deferred = self._scheduler, self._row, False
+        try:
+            case = self._plan.dataset.get(unit.case_id)
+            answer, turns = await self._answer(case, unit)
+        except Deferred:
+            is_deferred = True
+            raise
+        except Stopped:
+            return
+        except Unanswered as error:
+            scheduler.failed(row, unit, str(error))
+            return
+        finally:
+            if not is_deferred:
+                scheduler.asked(row)
+        case = replace(case, note="", labs="", radiology="")
+        with scheduler.scoring(row), row.progress.scoring(unit.task):
+            scored = await self._scoring.score(row.progress.label, unit, case, answer, turns)
+        row.progress.tick()
+        scheduler.answered(row, unit, pooled(scored.counts), scored.reprompts)
+        self._writer.add(case, scored)
 
     async def _answer(self, case: Case, unit: Unit) -> tuple[strategy.Answer, list[str]]:
         plan, planned = self._plan, self._row.planned
