@@ -13,8 +13,8 @@ from runner.provider.batch.service import (
     BatchService,
     JobStatus,
     fields,
-    in_pieces,
     listed,
+    streamed,
 )
 from runner.provider.call import CallError, Failure, Request
 from runner.provider.completions import from_anthropic
@@ -61,15 +61,16 @@ class AnthropicBatches(BatchService):
 
     async def create(self, token: str, rows: list[bytes], file_id: str | None) -> str:
         # The rows go as they were measured. `batches.create` would parse, copy and write out each again.
-        content = b'{"requests":[%b]}' % b",".join(rows)
-        headers = {"content-type": "application/json", "content-length": str(len(content))}
+        parts = [b'{"requests":[', *(part for row in rows for part in (row, b","))]
+        parts[-1] = b"]}"
+        headers = {"content-type": "application/json", "content-length": str(sum(map(len, parts)))}
         if self._betas:
             headers["anthropic-beta"] = ",".join(sorted(self._betas))
         with self._calling() as sdk:
             job = await sdk.post(
                 _PATH,
                 cast_to=anthropic.types.messages.MessageBatch,
-                content=in_pieces(content),
+                content=streamed(parts),
                 options={"headers": headers},
             )
             return str(fields(job, "id")["id"])

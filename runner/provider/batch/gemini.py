@@ -17,8 +17,8 @@ from runner.provider.batch.service import (
     BatchResult,
     BatchService,
     JobStatus,
-    in_pieces,
     queue_full,
+    streamed,
 )
 from runner.provider.call import CallError, Failure, NotFoundError, Request
 from runner.provider.completions import from_gemini
@@ -59,22 +59,26 @@ class GeminiBatches(BatchService):
         return json.dumps({"key": request.key, "request": draft.body}).encode()
 
     async def upload(self, name: str, rows: list[bytes]) -> str:
-        content = b"\n".join([*rows, b""])
+        size = str(sum(map(len, rows)) + len(rows))
         start = {
             "x-goog-upload-protocol": "resumable",
             "x-goog-upload-command": "start",
-            "x-goog-upload-header-content-length": str(len(content)),
+            "x-goog-upload-header-content-length": size,
             "x-goog-upload-header-content-type": _FILE_TYPE,
         }
-        finish = {"x-goog-upload-command": "upload, finalize", "x-goog-upload-offset": "0"}
+        finish = {
+            "x-goog-upload-command": "upload, finalize",
+            "x-goog-upload-offset": "0",
+            "content-length": size,
+        }
         with self._calling() as client:
             described = {"file": {"displayName": name, "mimeType": _FILE_TYPE}}
             started = await client.post(self._media_url("upload", "files"), headers=start, json=described)
             # Only the session is taken from the reply: records and key go to no host but the user's choice.
             session = httpx2.URL(started.raise_for_status().headers["x-goog-upload-url"])
             url = started.url.copy_with(query=session.query)
-            finish["content-length"] = str(len(content))
-            file = (await self._json("POST", url, headers=finish, content=in_pieces(content)))["file"]
+            lines = streamed(row + b"\n" for row in rows)
+            file = (await self._json("POST", url, headers=finish, content=lines))["file"]
             file_id = str(file["name"])
             for wait_s in FILE_WAITS_S:
                 if file.get("state") != "PROCESSING":

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -31,7 +31,6 @@ CLOCK_SKEW_S = 600
 FILE_WAITS_S = (0.2, 0.5, 1, 2, 4, *[8] * 72)
 """Between looks at an uploaded file that the provider is still checking."""
 _QUIET_TIMEOUT_S = 600
-_PIECE_BYTES = 1 << 16
 _SLOT = re.compile(r"@clibench-text-(\d+)@")
 
 
@@ -219,10 +218,10 @@ async def listed(first_page: Any) -> AsyncIterator[dict[str, Any]]:
             yield fields(job, "id")
 
 
-async def in_pieces(content: bytes) -> AsyncIterator[bytes]:
-    """A large body to send. Given whole, it would be copied twice on its way to the socket."""
-    for start in range(0, len(content), _PIECE_BYTES):
-        yield content[start : start + _PIECE_BYTES]
+async def streamed(parts: Iterable[bytes]) -> AsyncIterator[bytes]:
+    """A large body to send. Joined, it would be copied three times on its way to the socket."""
+    for part in parts:
+        yield part
 
 
 def queue_full() -> CallError:
