@@ -13,9 +13,10 @@ from runner.engine.row_quote import QuoteLine
 from runner.engine.selection import Unit
 from runner.engine.simulation import Simulation
 from runner.provider.prices import total_usd
-from runner.store import Store, ledger
+from runner.store import Store, jobs, ledger
 from runner.store.caps import Cap, caps_on
 from runner.strategy.builtin import STEPS
+from runner.text import counted
 
 __all__ = ["OnProgress", "Quote", "QuoteLine", "make_quote", "simulate"]
 
@@ -126,6 +127,11 @@ async def simulate(plan: Plan, store: Store, on_progress: OnProgress | None = No
             quote.notes.append(
                 f"These have no batch API here, and run live at full price: {', '.join(live)}."
             )
+    if waiting := jobs.count_waiting(store, plan.run.id):
+        quote.notes.append(
+            f"Batch jobs already hold {counted(waiting, 'request')} of this run. They are quoted here, "
+            "and will be collected at the batch price, not sent again."
+        )
     if plan.settings.precision:
         quote.notes.append("This is for every case. --precision stops each task sooner if it can.")
     return quote

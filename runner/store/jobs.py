@@ -81,6 +81,16 @@ def request_keys(store: Store, job: str) -> set[str]:
     return {key for (key,) in store.rows("select key from calls where job = ?", [job])}
 
 
+def count_waiting(store: Store, run: str) -> int:
+    """How many of a run's requests are in jobs that a provider has, or may have."""
+    (count,) = store.row(
+        "select count(*) from calls indexed by calls_open join jobs on jobs.id = job "
+        "where calls.state = 'sent' and run = ? and file_id is not null",
+        [run],
+    )
+    return int(count)
+
+
 def is_known(store: Store, provider_id: str) -> bool:
     return store.row("select 1 from jobs where provider_id = ?", [provider_id]) is not None
 

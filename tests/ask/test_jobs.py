@@ -2,6 +2,7 @@
 
 import pytest
 
+import runner
 from tests.rigs.loopback import Fault
 from tests.rigs.workbench import AZURE, CLAUDE, GEMINI, MODEL, invented_cases
 
@@ -39,6 +40,15 @@ def test_a_job_in_doubt_keeps_its_money_over_resumes_until_it_is_found(bench, mo
     bench.server.batch_listing_delay_s = 0
     output = bench.evaluate(models=model, batch=True, resubmit=True)
     assert (output["complete"], output["possibly_spent_usd"], len(bench.server.seen)) == (True, 0, 6)
+
+
+def test_the_quote_of_a_resume_names_the_requests_that_are_in_jobs(bench):
+    bench.server.on_create, bench.server.batch_listing_delay_s = lambda job: Fault("drop"), 3600
+    bench.evaluate(batch=True, patience=0.3)
+    assert "already hold 6 requests" in runner.quote(bench.data, models=MODEL)["notes"][0]
+    bench.server.batch_listing_delay_s = 0
+    bench.evaluate()
+    assert runner.quote(bench.data, models=MODEL)["notes"] == []
 
 
 @EACH_API
