@@ -31,9 +31,9 @@ class Stopped(Exception):
 class Deferred(Exception):
     """A request is in a batch job, or queued for one. Its answer is begun again when that job has ended."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str, job: str | None = None) -> None:
         super().__init__(key)
-        self.key = key
+        self.key, self.job = key, job
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Gather missing requests into a provider's batch jobs, at half price."""
 
 import asyncio
-import pickle
+import json
 import zlib
 from collections import Counter
 from collections.abc import AsyncIterator
@@ -30,11 +30,15 @@ _OTHER_SUBMISSION_S = 20  # A slow provider holds up no other for longer.
 @dataclass(frozen=True, slots=True)
 class _Waiting:
     key: str
-    compressed: bytes
-    """The request, pickled. A job's worth waits for each model."""
+    without_messages: Request
+    messages: bytes
+    """As compressed JSON. A job's worth waits for each model."""
     worst_usd: float | None
     job: asyncio.Future[str | Exception | None]
     """The job that it went into, or what kept it from one, or None if it had been taken meanwhile."""
+
+    def request(self) -> Request:
+        return replace(self.without_messages, messages=tuple(json.loads(zlib.decompress(self.messages))))
 
 
 class BatchQueue:
@@ -111,7 +115,8 @@ class BatchQueue:
         if request.key not in self._queue:
             self._queue[request.key] = _Waiting(
                 request.key,
-                zlib.compress(pickle.dumps(request), level=1),
+                replace(request, messages=()),
+                zlib.compress(json.dumps(request.messages).encode(), level=1),
                 worst_case_usd(self._session.model, request, batch=True),
                 asyncio.get_running_loop().create_future(),
             )
@@ -165,6 +170,8 @@ class BatchQueue:
                 # Nobody will follow the job, so other models must not wait for its money.
                 for call in jobs.open_calls(session.store, job.id).values():
                     session.budget.forget(call.id)
+            elif lines and job.id not in self._refused:
+                self._watcher.start_following(job.id)
             for waiting, job_id in placed:
                 waiting.job.set_result(job_id)
         return job
@@ -197,7 +204,7 @@ class BatchQueue:
         most_bytes = min(service.max_bytes, _JOB_BYTES)
         with session.store.writing():
             for waiting in self._queue.values():
-                request = pickle.loads(zlib.decompress(waiting.compressed))
+                request = waiting.request()
                 line = service.row(request)
                 if lines and (size + len(line) >= most_bytes or len(lines) >= most_lines):
                     break

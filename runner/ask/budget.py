@@ -2,12 +2,13 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from contextlib import suppress
 
 from runner.digest import canonical
 from runner.provider.call import Request
 from runner.provider.model import Model
-from runner.store import Store, ledger
+from runner.store import Store, jobs, ledger
 from runner.store.caps import Cap, caps_on, shard_name
 from runner.store.ledger import OpenCall
 
@@ -41,6 +42,8 @@ class Budget:
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
         self.followed_jobs = 0
+        self.job_followers: list[Callable[[jobs.BatchJob], bool]] = []
+        """Each model's `JobWatcher.take_up`."""
         self.is_capped = bool(self._caps())
         if self.is_capped:
             store.sync_every_commit()
@@ -59,7 +62,8 @@ class Budget:
                 ledger.write_off_dead_calls(self._store)
                 # Other runs' requests free only the store's money.
                 run = None if all(cap.scope == "store" for cap in refusing) else self._run
-                if not (self._open or self.followed_jobs or ledger.has_live_calls(self._store, run)):
+                is_in_flight = self._open or self.followed_jobs or ledger.has_live_calls(self._store, run)
+                if not (is_in_flight or self._take_up_jobs()):
                     return self.fits(worst_usd)
                 self._changed.clear()
                 with suppress(TimeoutError):  # Another process's settling wakes nobody here.
@@ -79,6 +83,11 @@ class Budget:
         """Stop counting a call as this process's to wait for."""
         self._open.pop(call_id, None)
         self._changed.set()
+
+    def _take_up_jobs(self) -> bool:
+        """Follow the jobs that an earlier command left, and no answer has reached. False if there is none."""
+        left = jobs.open_jobs(self._store, self._run, shard_name(self._shard))
+        return sum(take_up(job) for job in left for take_up in self.job_followers) > 0
 
     def _caps(self) -> list[Cap]:
         return caps_on(self._store, self._run, self._budget_usd, self._shard)

@@ -53,10 +53,23 @@ class JobWatcher:
 
         return batch_service(self._session.model)
 
-    async def follow(self, job: str) -> Failures:
-        """Return when each of the job's calls is settled."""
+    def start_following(self, job: str) -> None:
+        """Even a job that no answer waits for yet must be collected: others may need its reserved money."""
         if job not in self._watches:
             self._watches[job] = asyncio.create_task(self._watch(job))
+
+    def take_up(self, job: BatchJob) -> bool:
+        """Start following a job of this model's. False if it is another's, or has been followed already."""
+        session = self._session
+        is_ours = (job.model, job.endpoint) == (session.model.id, session.model.endpoint)
+        if not is_ours or job.id in self._watches or session.signal.reason:
+            return False
+        self.start_following(job.id)
+        return True
+
+    async def follow(self, job: str) -> Failures:
+        """Return when each of the job's calls is settled."""
+        self.start_following(job)
         async with self._session.signal.waiting():
             return await asyncio.shield(self._watches[job])
 

@@ -50,6 +50,7 @@ class Sender:
         self._sizes = sizes
         self.session, self._limiter, self._client, self._restricted = session, limiter, client, restricted
         self.jobs = JobWatcher(session)
+        session.budget.job_followers.append(self.jobs.take_up)
         self._batch = BatchQueue(session, self.jobs, batch, restricted=restricted) if batch else None
         self._quota_tokens = QuotaTokens(counts_cap=session.model.provider.tpm_counts_cap)
 
@@ -87,7 +88,7 @@ class Sender:
             with cache.in_flight(key, leads):
                 if call := ledger.open_call(self.session.store, key):
                     if defer and call.job:
-                        raise Deferred(key)
+                        raise Deferred(key, call.job)
                     await self._wait_for_other(call)
                 elif self._batch:
                     await self._batch.send(request, stats, defer=defer)

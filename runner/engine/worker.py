@@ -64,10 +64,13 @@ class RowWorker:
         await self._memory.acquire()
         self._working.create_task(self._work(unit))
 
-    def _defer(self, unit: Unit, key: str) -> None:
+    def _defer(self, unit: Unit, deferred: Deferred) -> None:
+        if deferred.job:  # Not behind the queued units, which may be waiting for this job's money.
+            self._assign(unit, deferred.job)
+            return
         if not self._queued:
             self._working.create_task(self._assign_jobs())
-        self._queued.append((unit, key))
+        self._queued.append((unit, deferred.key))
 
     async def _assign_jobs(self) -> None:
         """Have each queued unit wait for the job that its request goes into. One with none begins again."""
@@ -79,11 +82,14 @@ class RowWorker:
             self._queued.popleft()
             if job is None:
                 self._working.create_task(self._work(unit))
-                continue
-            if job not in self._deferred:
-                self._working.create_task(self._start_after(job))
-            self._deferred.setdefault(job, []).append(unit)
-            self._memory.release()
+            else:
+                self._assign(unit, job)
+
+    def _assign(self, unit: Unit, job: str) -> None:
+        if job not in self._deferred:
+            self._working.create_task(self._start_after(job))
+        self._deferred.setdefault(job, []).append(unit)
+        self._memory.release()
 
     async def _start_after(self, job: str) -> None:
         assert self._sender
@@ -103,7 +109,7 @@ class RowWorker:
                 await self._answer_and_score(unit)
             except Deferred as deferred:
                 deferred.__traceback__ = None  # Its frames hold the record and the prompt.
-                self._defer(unit, deferred.key)
+                self._defer(unit, deferred)
                 return
         self._memory.release()
 

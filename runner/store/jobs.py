@@ -95,6 +95,12 @@ def is_known(store: Store, provider_id: str) -> bool:
     return store.row("select 1 from jobs where provider_id = ?", [provider_id]) is not None
 
 
+def open_jobs(store: Store, run: str, shard: str) -> list[BatchJob]:
+    """Those that hold a reservation of a run's shard."""
+    held = "select job from calls indexed by calls_open where state = 'sent' and run = ? and shard = ?"
+    return [BatchJob(*row) for row in store.rows(f"select * from jobs where id in ({held})", [run, shard])]
+
+
 def open_calls(store: Store, job: str) -> dict[str, OpenCall]:
     """A job's unsettled calls, by request key."""
     rows = store.rows("select id, key, owner, job from calls where state = 'sent' and job = ?", [job])

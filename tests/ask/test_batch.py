@@ -2,6 +2,7 @@ import asyncio
 import json
 import time
 from collections import Counter
+from enum import StrEnum
 
 import pytest
 
@@ -199,6 +200,63 @@ def test_votes_that_are_split_over_jobs_are_bought_once(bench, monkeypatch):
     output = bench.evaluate(batch=True, strategy="self-consistency", repeats=3)
     assert output["complete"] and [len(job.results) for job in bench.server.jobs] == [4, 2, 1]
     assert output["spent_now_usd"] == pytest.approx(bench.server.bill_usd, rel=1e-3)
+
+
+def evaluate_in_time(bench, **options):
+    run = runner.evaluate_async(bench.data, models=MODEL, batch=True, quiet=True, yes=True, **options)
+    return asyncio.run(asyncio.wait_for(run, 30)).as_json()
+
+
+@pytest.mark.parametrize("in_memory", [1, 1000])
+def test_a_job_of_later_votes_alone_frees_its_money(bench, monkeypatch, in_memory):
+    monkeypatch.setattr("runner.engine.worker._BATCH_ANSWERS_IN_MEMORY", in_memory)
+    monkeypatch.setattr("runner.ask.batch._QUIET_S", 0.02)
+    monkeypatch.setattr("runner.provider.batch.openai.OpenAIBatches.max_rows", 1)
+    bench.write(invented_cases(2))
+    # The budget has room for the worst case of two requests.
+    options = {"price": "0,2000", "max_tokens": 1000, "budget": 2.9}
+    assert evaluate_in_time(bench, strategy="self-consistency", repeats=3, **options)["complete"]
+    assert len(bench.billed) == 6
+
+
+def test_a_resume_collects_open_jobs_before_it_calls_the_budget_spent(bench, monkeypatch):
+    monkeypatch.setattr("runner.provider.batch.openai.OpenAIBatches.max_rows", 1)
+    monkeypatch.setattr("runner.ask.batch._QUIET_S", 0.02)
+    bench.write(invented_cases(2))
+    server, options = bench.server, {"price": "0,2000", "max_tokens": 1000}
+    server.answer = lambda seen: "- I10" if seen.number else "Hmm, that is an interesting question."
+    server.batch_delay_s = 600
+
+    async def leave_two_jobs():
+        run = runner.evaluate_async(bench.data, models=MODEL, batch=True, quiet=True, yes=True, **options)
+        running = asyncio.create_task(run)
+        await asyncio.to_thread(wait_until, lambda: len(server.jobs) == 2)
+        monkeypatch.setattr(BatchQueue, "_make_room", lambda _: asyncio.sleep(600))  # No reprompt is sent.
+        server.jobs[0].created -= 600
+        await asyncio.to_thread(wait_until, lambda: bench.query("select 1 from replies"))
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+
+    make_room = BatchQueue._make_room
+    asyncio.run(leave_two_jobs())
+    monkeypatch.setattr(BatchQueue, "_make_room", make_room)
+    server.batch_delay_s = 0
+    # The first case's reprompt fits only once the second case's job has given its reservation back.
+    assert evaluate_in_time(bench, budget=1.5, **options)["complete"]
+    assert len(bench.billed) == 3
+
+
+def test_a_request_may_hold_any_kind_of_text(bench):
+    class Word(StrEnum):
+        USER = "user"
+        LOW = "low"
+
+    async def with_enum(question, ask):
+        return await ask([{"role": Word.USER, "content": question.messages[-1]["content"]}])
+
+    options = {"strategy": with_enum, "params": {"reasoning_effort": Word.LOW}}
+    assert bench.evaluate(batch=True, **options)["complete"]
+    assert bench.evaluate(**options)["complete"] and len(bench.server.seen) == 6
 
 
 def test_a_row_that_always_fails_is_submitted_four_times(bench):
