@@ -53,7 +53,9 @@ def test_cancelling_keeps_the_replies_that_are_paid_for(bench):
     assert 0 < runner.load_results().rows()[0]["scored"] == len(bench.server.seen) < 6
 
 
-def test_an_interrupt_ends_the_embedding_of_examples(bench, monkeypatch):
+def test_an_interrupt_ends_the_embedding_of_examples(bench, monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     (folder := bench.folder / "set").mkdir()
     bench.write(invented_cases(200), folder / "train.jsonl")
     bench.write(invented_cases(1), folder / "test.jsonl")
