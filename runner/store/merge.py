@@ -121,11 +121,11 @@ def _update_ledger(db: sqlite3.Connection) -> None:
         # A purge writes off the calls of a job that is still open, and that can be collected here.
         f"and (calls.job is null or calls.job in (select id from other.jobs where {_IS_OVER})))"
     )
-    db.execute(
+    db.execute(  # A copy made during an upload ends the job as never sent, though the original may send it.
         "update jobs set state = theirs.state, file_id = theirs.file_id, "
         "provider_id = coalesce(theirs.provider_id, jobs.provider_id) from other.jobs as theirs "
-        "where jobs.id = theirs.id and (jobs.state = 'submitting' and theirs.file_id is not null "
-        "or jobs.state = 'submitted' and theirs.state != 'submitting')"
+        "where jobs.id = theirs.id and theirs.file_id is not null and (jobs.file_id is null "
+        "or jobs.state = 'submitting' or jobs.state = 'submitted' and theirs.state != 'submitting')"
     )
     db.execute(
         "update uploads set state = theirs.state from other.uploads as theirs where "

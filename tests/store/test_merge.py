@@ -8,7 +8,7 @@ import pytest
 import runner
 from runner.store import Store, ledger
 from runner.store.bundle import write_bundle
-from runner.store.jobs import new_job, save_job
+from runner.store.jobs import end_unsent_jobs, load_job, new_job, save_job
 from runner.store.merge import merge_into
 from runner.store.purge import carry_out, plan_purge
 from runner.store.runs import all_runs
@@ -135,7 +135,8 @@ def test_shards_that_two_versions_scored_are_not_called_missing(bench, cli, monk
 def job(store):
     """A batch job with one open call, whose process was killed. `before` is a copy of its store."""
     run = record(store, drug_cases(1), {"m": always(listing(DRUGS[0]))})
-    job = save_job(store, replace(new_job(store, "m", None), state="submitted", provider_id="batch_7"))
+    job = replace(new_job(store, "m", None), state="submitted", file_id="file", provider_id="batch_7")
+    save_job(store, job)
     ledger.begin_call(store, run.id, "", "key", "m", 0.5, job.id)
     with store.writing() as db:
         db.execute("insert into requests values ('key', 'm', null, '[\"hash\"]', '{}', 0)")
@@ -165,6 +166,23 @@ def test_a_row_that_failed_in_a_job_is_free_to_be_sent_again(store, job):
     merge("cache", "before")
     merge("before", "cache")
     assert state("before")[-1] == state("cache")[-1] == []
+
+
+@pytest.mark.parametrize(("source", "target"), [("copy", "cache"), ("cache", "copy")])
+def test_a_job_outlives_a_copy_that_took_it_for_unsent(store, source, target):
+    run = record(store, drug_cases(1), {"m": always(listing(DRUGS[0]))})
+    job = save_job(store, new_job(store, "m", None))
+    ledger.begin_call(store, run.id, "", "key", "m", 0.5, job.id)
+    with store.writing() as db:
+        db.execute("update invocations set state = 'running'")
+    merge("cache", "copy")
+    with Store("copy") as copy:
+        end_unsent_jobs(copy)
+        assert ledger.open_call(copy, "key") is None
+    submitted = save_job(store, replace(job, state="submitted", file_id="file", provider_id="batch"))
+    merge(source, target)
+    with Store(target) as merged:
+        assert (load_job(merged, job.id), ledger.open_call(merged, "key").job) == (submitted, job.id)
 
 
 def test_calls_in_flight_at_one_merge_are_settled_by_the_next(store):
