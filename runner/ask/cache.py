@@ -96,6 +96,10 @@ class ReplyCache:
         done = self._in_flight.get(key_or_prefix)
         return done is not None and await done.wait()
 
+    def close(self) -> None:
+        """Free what grows with a run, before its summary needs the memory."""
+        self._counted.clear()
+
     def count(self, key: str, cost_usd: float | None, stats: CallStats, *, bought: bool) -> None:
         if (short := hash(key)) in self._counted:
             return

@@ -66,6 +66,7 @@ class Sender:
         if self._batch:
             await self._batch.close()
         await self.jobs.close()
+        self.session.cache.close()
 
     async def reply_to(
         self, request: Request, prefix: str | None, *, stats: CallStats, defer: bool = False

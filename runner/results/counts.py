@@ -1,7 +1,7 @@
 """Load a run's counts as arrays, by task and row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,44 +66,59 @@ class TaskCounts:
 
 
 def load_counts(scope: Scope) -> TaskCounts:
-    patients, selected = scope.patients(), scope.size()
-    places = {case_id: place for place, case_id in enumerate(patients)}
-    by_row = [_row_counts(scope, row, places) for row in scope.run.rows if scope.task in row.tasks]
-    drawn = scope.invocation.sizes.get(scope.task, selected)
-    cases = len(scope.selected())
-    return TaskCounts(scope, list(patients), [*patients.values()], cases, selected, drawn, by_row)
-
-
-def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) -> RowCounts:
-    pages = [_read_page(page, row.label, places) for page in list(scope.pages()) or [scope]]
-    fields, counts, first_counts = map(np.concatenate, zip(*pages, strict=True))
-    repeats = scope.sources[row.label].repeats
-    scored = np.bincount(fields[:, 0], minlength=len(places)) >= repeats
-    kept = scored[fields[:, 0]]
-    place, repeat, reprompts, truncated, cut_off = fields[kept].T
-    return RowCounts(
-        row,
-        scored,
-        counts=_sum_by(place, counts[kept], len(places)),
-        first_counts=_sum_by(place, first_counts[kept], len(places)),
-        repeat_counts=_sum_by(repeat, counts.sum(axis=1)[kept], repeats),
-        answers=len(place),
-        reprompted=int((reprompts > 0).sum()),
-        truncated=int(truncated.sum()),
-        cut_off=int(cut_off.sum()),
+    """Page by page, so that little more than the result is in memory."""
+    rows = [row for row in scope.run.rows if scope.task in row.tasks]
+    ids: list[str] = []
+    patients: list[str] = []
+    parts: list[list[RowCounts]] = [[] for _ in rows]
+    for page in list(scope.pages()) or [scope]:
+        known = page.patients()
+        places = {case_id: place for place, case_id in enumerate(known)}
+        ids += filter(known.__contains__, page.selected())
+        patients += known.values()
+        for row, own in zip(rows, parts, strict=True):
+            own.append(_row_counts(page, row, places))
+    drawn = scope.invocation.sizes.get(scope.task, scope.size())
+    return TaskCounts(
+        scope, ids, patients, len(scope.selected()), scope.size(), drawn, [*map(_joined, parts)]
     )
 
 
-def _read_page(page: Scope, label: str, places: Mapping[str, int]) -> tuple[Array, Array, Array]:
-    """By answer: (place, repeat, reprompts, truncated, cut off), its counts, and its pooled first counts."""
+def _joined(parts: Sequence[RowCounts]) -> RowCounts:
+    return RowCounts(
+        parts[0].row,
+        scored=np.concatenate([part.scored for part in parts]),
+        counts=np.concatenate([part.counts for part in parts]),
+        first_counts=np.concatenate([part.first_counts for part in parts]),
+        repeat_counts=np.sum([part.repeat_counts for part in parts], axis=0),
+        answers=sum(part.answers for part in parts),
+        reprompted=sum(part.reprompted for part in parts),
+        truncated=sum(part.truncated for part in parts),
+        cut_off=sum(part.cut_off for part in parts),
+    )
+
+
+def _row_counts(scope: Scope, row: LeaderboardRow, places: Mapping[str, int]) -> RowCounts:
+    levels = len(scope.levels)
     # Another process may be adding answers, to cases that were not there a moment ago.
-    found = [answer for answer in page.counts(label) if answer[0] in places]
-    fields = [(places[answer[0]], *answer[1:3], *answer[5:]) for answer in found]
-    shape = (len(page.levels), 3)
-    return (
-        np.array(fields, np.int32).reshape(-1, 5),
-        _numbers([answer[3] for answer in found], shape),
-        _numbers([answer[4] for answer in found], shape).sum(axis=1),
+    found = [answer for answer in scope.counts(row.label) if answer[0] in places]
+    place = np.array([places[answer[0]] for answer in found], int)
+    repeat = np.array([answer[1] for answer in found], int)
+    repeats = scope.sources[row.label].repeats
+    scored = np.bincount(place, minlength=len(places)) >= repeats
+    kept = scored[place]
+    counts = _numbers([answer[3] for answer in found], (levels, 3))[kept]
+    first_counts = _numbers([answer[4] for answer in found], (levels, 3))[kept]
+    return RowCounts(
+        row,
+        scored,
+        counts=_sum_by(place[kept], counts, len(places)),
+        first_counts=_sum_by(place[kept], first_counts.sum(axis=1), len(places)),
+        repeat_counts=_sum_by(repeat[kept], counts.sum(axis=1), repeats),
+        answers=int(kept.sum()),
+        reprompted=int(np.array([answer[2] > 0 for answer in found], bool)[kept].sum()),
+        truncated=int(np.array([answer[5] for answer in found], bool)[kept].sum()),
+        cut_off=int(np.array([answer[6] for answer in found], bool)[kept].sum()),
     )
 
 

@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from runner.scoring.counts import f1
 from runner.store.records import LeaderboardRow
 from runner.store.results import Scope
 from runner.tasks import Task
+
+_CASES_IN_MEMORY = 10_000
 
 
 @dataclass(frozen=True)
@@ -103,10 +106,7 @@ def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Fi
     parts: dict[LeaderboardRow, list[_Part]] = {}
     for task_counts in all_counts:
         if task_counts.rows:
-            sums = resample(
-                task_counts.patients,
-                np.stack([_terms(row_counts) for row_counts in task_counts.rows], axis=1),
-            )
+            sums = _resampled(task_counts)
             for index, row_counts in enumerate(task_counts.rows):
                 parts.setdefault(row_counts.row, []).append(_Part(task_counts, row_counts, sums[:, index]))
     by_task, overall = [], []
@@ -119,11 +119,20 @@ def figures_of(all_counts: Sequence[TaskCounts]) -> tuple[list[Figures], list[Fi
     return by_task, overall
 
 
-def _terms(row_counts: RowCounts) -> Array:
-    levels = f1_terms(row_counts.counts)
+def _resampled(task_counts: TaskCounts) -> Array:
+    def of_cases(start: int) -> Array:
+        cases = slice(start, start + _CASES_IN_MEMORY)
+        terms = np.stack([_terms(row_counts, cases) for row_counts in task_counts.rows], axis=1)
+        return resample(task_counts.patients[cases], terms)
+
+    return reduce(np.add, map(of_cases, range(0, len(task_counts.ids) or 1, _CASES_IN_MEMORY)))
+
+
+def _terms(row_counts: RowCounts, cases: slice) -> Array:
+    levels = f1_terms(row_counts.counts[cases])
     own = ratio(levels.sum(axis=1))  # Within a label set, a case with no gold and no prediction has none.
-    macro = np.stack([np.nan_to_num(own), row_counts.scored & ~np.isnan(own)], axis=-1)
-    return np.concatenate([levels, f1_terms(row_counts.first_counts)[:, None], macro[:, None]], axis=1)
+    macro = np.stack([np.nan_to_num(own), row_counts.scored[cases] & ~np.isnan(own)], axis=-1)
+    return np.concatenate([levels, f1_terms(row_counts.first_counts[cases])[:, None], macro[:, None]], axis=1)
 
 
 def _figures(parts: Sequence[_Part], replies: Sequence[_Replies], task: Task | None) -> Figures:

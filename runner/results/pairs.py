@@ -88,6 +88,8 @@ def compare_rows(all_terms: Sequence[TaskTerms], *, against: str | None = None) 
     Holm's correction covers two families: the pairs over all tasks, which is the benchmark's primary
     figure, and the pairs of all the single tasks together.
     """
+    if all(len(task_terms.terms) < 2 for task_terms in all_terms):
+        return []
     everyone: dict[str, int] = {}
     people = [
         np.array([everyone.setdefault(patient, len(everyone)) for patient in task_terms.patients], int)

@@ -91,7 +91,7 @@ def _tail_share(patients: int) -> float:
     return math.erfc(z / math.sqrt(2)) / 2
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=4096)  # 2 KB each, and enough for the benchmark's four test sets.
 def _weights(patient: str) -> bytes:
     stream = hashlib.shake_128(_SEED + patient.encode("utf-8", "surrogatepass")).digest(RESAMPLES)
     return b"\x01" + stream.translate(_POISSON)

@@ -34,6 +34,15 @@ def varied(count):
     return cases, {case.id: chance.sample(CLASSES, chance.randint(1, 5)) for case in cases}
 
 
+def test_figures_are_the_same_however_many_cases_are_in_memory(store, monkeypatch):
+    cases, said = varied(30)
+    run = record(store, cases, {"m": lambda case, *_: listing(*said[case.id]), "half": always(HALF)})
+    whole = summarise(store, run).rows()
+    monkeypatch.setattr("runner.store.results._PAGE", 7)
+    monkeypatch.setattr("runner.results.figures._CASES_IN_MEMORY", 11)
+    assert summarise(store, run).rows() == [pytest.approx(row) for row in whole]
+
+
 def test_figures_match_scikit_learn(store):
     cases, said = varied(60)
     found = results(store, record(store, cases, {"m": lambda case, *_: listing(*said[case.id])}))["m"]
