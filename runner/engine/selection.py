@@ -36,8 +36,8 @@ class Selection:
             task: [entries[rank].id for rank in own] for task, own in ranks.items()
         }
         limited = any(len(own) < len(whole[task]) for task, own in ranks.items())
-        self.turns = {task: np.arange(len(own)) if limited else np.array(own) for task, own in ranks.items()}
-        """When each case's turn comes. A case's tasks share one, unless the limit gives them other cases."""
+        self.sort_keys = {task: np.array(range(len(own)) if limited else own) for task, own in ranks.items()}
+        """By task and position. A case's tasks share one, unless the limit gives them other cases."""
         self._dataset = dataset
         self._positions = {task: np.full(len(dataset), -1, np.int32) for task in ranks}
         for task, ids in self.cases.items():
@@ -47,9 +47,9 @@ class Selection:
 
     def position(self, task: Task, case_id: str) -> int | None:
         """A case's place among a task's. None if the task does not cover it."""
-        position = (
-            self._positions[task].item(self._dataset.index(case_id)) if case_id in self._dataset else -1
-        )
+        if case_id not in self._dataset:
+            return None
+        position = self._positions[task].item(self._dataset.index(case_id))
         return None if position < 0 else position
 
     def count_tasks(self, case_id: str) -> int:
@@ -63,11 +63,9 @@ class Units:
         index, shards = shard or (0, 1)
         self._selection, self._repeats, self._tasks = selection, repeats, list(selection.cases)
         own = {task: np.arange(index, len(ids), shards) for task, ids in selection.cases.items()}
-        turns = np.concatenate([selection.turns[task][positions] for task, positions in own.items()])
-        order = np.argsort(turns, kind="stable")
-        self._task_numbers = np.repeat(np.arange(len(own), dtype=np.int8), list(map(len, own.values())))[
-            order
-        ]
+        keys = np.concatenate([selection.sort_keys[task][positions] for task, positions in own.items()])
+        order, sizes = np.argsort(keys, kind="stable"), list(map(len, own.values()))
+        self._task_numbers = np.repeat(np.arange(len(own), dtype=np.int8), sizes)[order]
         self._positions = np.concatenate(list(own.values()), dtype=np.int32)[order]
         self._places = {task: np.full(len(ids), -1, np.int32) for task, ids in selection.cases.items()}
         for number, task in enumerate(self._tasks):

@@ -74,7 +74,7 @@ def load_counts(scope: Scope) -> TaskCounts:
     for page in list(scope.pages()) or [scope]:
         known = page.patients()
         places = {case_id: place for place, case_id in enumerate(known)}
-        ids += filter(known.__contains__, page.selected())
+        ids += filter(known.__contains__, page.selected())  # The scope's strings, not the query's copies.
         patients += known.values()
         for row, own in zip(rows, parts, strict=True):
             own.append(_row_counts(page, row, places))
